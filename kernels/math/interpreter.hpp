@@ -1,0 +1,86 @@
+// Runs a straight-line program over many points at once, so that decoding an instruction costs little for each.
+
+// Slot k is the `packs` packs from slots[k·packs] on. Uniform k lies before them, at slots[~k], in every lane.
+template <class V>
+struct RegisterFile {
+  using Real = RealOf<V>;
+
+  V* slots;
+  int packs;
+
+  // The number of Reals that a file needs.
+  PINNFLEET_INLINE static int size(const ProgramView<Real>& program, int packs) {
+    return (program.uniforms + program.constant_count + program.slots * packs) * lanes_of<V>;
+  }
+  // Lays a file over `memory`, which is aligned for V.
+  PINNFLEET_INLINE static RegisterFile over(Real* memory, const ProgramView<Real>& program, int packs) {
+    return {reinterpret_cast<V*>(memory) + program.uniforms + program.constant_count, packs};
+  }
+  [[nodiscard]] PINNFLEET_INLINE int capacity() const { return packs * lanes_of<V>; }
+  [[nodiscard]] PINNFLEET_INLINE Real* points(int slot) const { return reinterpret_cast<Real*>(slots + slot * packs); }
+  // Sets uniform or constant k.
+  PINNFLEET_INLINE void fill(int k, const ProgramView<Real>& program, const Real* uniforms) const {
+    slots[~k] = V(k < program.uniforms ? uniforms[k] : program.constants[k - program.uniforms]);
+  }
+};
+
+// Works on the packs first, first + stride, … below `end`. Callers that take different packs need no barrier.
+template <class V>
+PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterFile<V> file, int first, int end,
+                                int stride) {
+  using Real = RealOf<V>;
+  if (first >= end) return;
+  const Instruction* const last = program.code + program.length;
+  for (const Instruction* next = program.code; next != last; ++next) {
+    const Instruction instruction = *next;
+    V* const out = file.slots + instruction.out * file.packs;
+    const auto operand = [&](int k, int pack) -> const V& { return file.slots[k < 0 ? k : k * file.packs + pack]; };
+    const auto map = [&](const auto& f) {
+      for (int i = first; i < end; i += stride) {
+        out[i] = f(operand(instruction.a, i), operand(instruction.b, i), operand(instruction.c, i));
+      }
+    };
+    const auto map_lanes = [&](int second, const auto& f) {
+      for (int i = first; i < end; i += stride) {
+        const Real* a = reinterpret_cast<const Real*>(&operand(instruction.a, i));
+        const Real* b = reinterpret_cast<const Real*>(&operand(second, i));
+#pragma unroll 1
+        for (int lane = 0; lane < lanes_of<V>; ++lane) reinterpret_cast<Real*>(out + i)[lane] = f(a[lane], b[lane]);
+      }
+    };
+    using In = const V&;
+    switch (instruction.op) {
+      case Op::copy: map([](In a, In, In) { return a; }); break;
+      case Op::neg: map([](In a, In, In) { return -a; }); break;
+      case Op::abs: map([](In a, In, In) { return abs(a); }); break;
+      case Op::floor: map([](In a, In, In) { return floor(a); }); break;
+      case Op::sqrt: map([](In a, In, In) { return sqrt(a); }); break;
+      case Op::exp: map([](In a, In, In) { return exp(a); }); break;
+      case Op::log: map([](In a, In, In) { return log(a); }); break;
+      case Op::sin: map([](In a, In, In) { return sin(a); }); break;
+      case Op::cos: map([](In a, In, In) { return cos(a); }); break;
+      case Op::tanh: map([](In a, In, In) { return tanh(a); }); break;
+      case Op::add: map([](In a, In b, In) { return a + b; }); break;
+      case Op::sub: map([](In a, In b, In) { return a - b; }); break;
+      case Op::mul: map([](In a, In b, In) { return a * b; }); break;
+      case Op::div: map([](In a, In b, In) { return a / b; }); break;
+      case Op::less: map([](In a, In b, In) { return select(a < b, V(1), V(0)); }); break;
+      case Op::less_equal: map([](In a, In b, In) { return select(a <= b, V(1), V(0)); }); break;
+      case Op::equal: map([](In a, In b, In) { return select(a == b, V(1), V(0)); }); break;
+      case Op::mul_add: map([](In a, In b, In c) { return mul_add(a, b, c); }); break;
+      case Op::mul_sub: map([](In a, In b, In c) { return mul_sub(a, b, c); }); break;
+      case Op::neg_mul_add: map([](In a, In b, In c) { return neg_mul_add(a, b, c); }); break;
+      case Op::select: map([](In a, In b, In c) { return select(a == V(0), c, b); }); break;
+      case Op::table:
+      case Op::table_slope:
+        map_lanes(0, [&](Real a, Real) {
+          return table_lookup(program.tables + instruction.b, a, instruction.op == Op::table_slope);
+        });
+        break;
+      case Op::growth:
+        for (int i = first; i < end; i += stride) unstable_growth(out + i, file.packs, instruction.a);
+        break;
+      default: map_lanes(instruction.b, [&](Real a, Real b) { return lane_function(instruction.op, a, b); });
+    }
+  }
+}

@@ -1,0 +1,15 @@
+// What the headers of this folder need at file scope.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/growth_slots.hpp"
+#include "kernels/portable.hpp"
+#include "kernels/random.hpp"
+#include "kernels/task.hpp"

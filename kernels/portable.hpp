@@ -1,0 +1,12 @@
+// Qualifiers for code that compiles both for the host and for a GPU.
+#pragma once
+
+#ifdef __CUDACC__
+#define PINNFLEET_PORTABLE __host__ __device__
+#define PINNFLEET_INLINE __host__ __device__ __forceinline__
+#define PINNFLEET_OUTLINE __host__ __device__ __noinline__
+#else
+#define PINNFLEET_PORTABLE
+#define PINNFLEET_INLINE inline __attribute__((always_inline))
+#define PINNFLEET_OUTLINE __attribute__((noinline))
+#endif

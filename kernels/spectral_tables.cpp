@@ -1,0 +1,48 @@
+#include "kernels/spectral_tables.hpp"
+
+#include <Eigen/LU>
+#include <cmath>
+
+namespace pinnfleet {
+namespace {
+
+using Square = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic>;
+
+// Takes a Chebyshev series to that of its derivative.
+Square differentiation() {
+  Square matrix = Square::Zero(panel_terms, panel_terms);
+  for (int k = 1; k < panel_terms; ++k) {
+    for (int j = k - 1; j >= 0; j -= 2) matrix(j, k) = j == 0 ? k : 2 * k;
+  }
+  return matrix;
+}
+
+}  // namespace
+
+template <class Real>
+SpectralTables<Real> spectral_tables() {
+  const double inner = std::sqrt(1.0 / 3 - 2 * std::sqrt(7.0) / 21);
+  const double outer = std::sqrt(1.0 / 3 + 2 * std::sqrt(7.0) / 21);
+  const std::array<double, panel_nodes> nodes = {-1, -outer, -inner, inner, outer, 1};
+
+  SpectralTables<Real> tables{};
+  Square data(panel_terms, panel_terms);
+  for (int j = 0; j < panel_nodes; ++j) {
+    tables.nodes[j] = static_cast<Real>((nodes[j] + 1) / 2);
+    for (int k = 0; k < panel_terms; ++k) data(j, k) = std::cos(k * std::acos(nodes[j]));
+  }
+  data.bottomRows(panel_nodes) = data.topRows(panel_nodes) * differentiation();
+  Square fit = data.inverse();
+  for (auto& matrix : tables.fit) {
+    for (int j = 0; j < panel_terms; ++j) {
+      for (int k = 0; k < panel_terms; ++k) matrix[j][k] = static_cast<Real>(fit(k, j));
+    }
+    fit = differentiation() * fit;
+  }
+  return tables;
+}
+
+template SpectralTables<float> spectral_tables();
+template SpectralTables<double> spectral_tables();
+
+}  // namespace pinnfleet

@@ -1,0 +1,98 @@
+// A Problem and a Run as plain data in a backend's own memory and precision.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "kernels/backend.hpp"
+#include "kernels/spectral_tables.hpp"
+
+namespace pinnfleet {
+
+template <class Integer>
+constexpr Integer divide_up(Integer n, Integer unit) {
+  return (n + unit - 1) / unit;
+}
+template <class Integer>
+constexpr Integer round_up(Integer n, Integer unit) {
+  return divide_up(n, unit) * unit;
+}
+
+template <class Real>
+struct ProgramView {
+  const Instruction* code = nullptr;
+  const Real* constants = nullptr;
+  const Real* tables = nullptr;
+  const int* outputs = nullptr;
+  int length = 0;
+  int constant_count = 0;
+  int uniforms = 0;
+  int slots = 0;  // 0 if there is no such program
+};
+
+template <class Real>
+struct Task {
+  NetworkShape network;
+  int channels;  // of a jet
+  int rows;      // of the network's jet: channels × outputs
+  int points;
+  Sampler sampler;
+  Evaluation evaluation;
+  ProgramView<Real> plain, initial;
+  const ProgramView<Real>* penalised;
+  const SpectralTables<Real>* tables;
+};
+
+// The part of a Run that has a fixed size, less its history.
+struct RunRecord {
+  RunSettings settings;
+  RunStatus status = RunStatus::finished;
+  int step = 0;
+  int history_count = 0;
+  Mesh mesh;
+  LossSample loss;  // the sums of the step under way
+};
+
+inline RunRecord record_of(const Run& run) {
+  return {run.settings, run.status, run.step, static_cast<int>(run.history.size()), run.mesh, {}};
+}
+
+// The Run without its arrays of numbers.
+inline Run run_of(const RunRecord& record, const LossSample* history) {
+  return {record.settings, {}, record.status, record.step, {}, {}, {}, record.mesh,
+          {history, history + record.history_count}};
+}
+
+// In these two, keep(std::vector<T>) moves an array into the backend's memory and returns where it lies there.
+template <class Real, class Keep>
+ProgramView<Real> place_program(const Program& program, Keep& keep) {
+  return {keep(program.code),
+          keep(std::vector<Real>(program.constants.begin(), program.constants.end())),
+          keep(std::vector<Real>(program.tables.begin(), program.tables.end())),
+          keep(program.outputs),
+          static_cast<int>(program.code.size()),
+          static_cast<int>(program.constants.size()),
+          program.uniforms,
+          program.slots};
+}
+
+template <class Real, class Keep>
+Task<Real> place_problem(const Problem& problem, Keep& keep) {
+  std::vector<ProgramView<Real>> penalised;
+  penalised.reserve(problem.penalised.size());
+  for (const Program& program : problem.penalised) penalised.push_back(place_program<Real>(program, keep));
+  return {problem.network,
+          problem.order + 1,
+          (problem.order + 1) * problem.network.outputs,
+          problem.points,
+          problem.sampler,
+          problem.evaluation,
+          place_program<Real>(problem.plain, keep),
+          problem.initial ? place_program<Real>(*problem.initial, keep) : ProgramView<Real>(),
+          keep(penalised),
+          keep(std::vector{spectral_tables<Real>()})};
+}
+
+}  // namespace pinnfleet

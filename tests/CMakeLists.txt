@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# pinnfleet_test(NAME SOURCES ... LIBRARIES ...): a GoogleTest program, built as NAME and known to CTest.
+function(pinnfleet_test name)
+  cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${TEST_SOURCES})
+  target_link_libraries(${name} PRIVATE pinnfleet_options GTest::gmock_main ${TEST_LIBRARIES})
+  # Test bodies are mostly macros, which take long to optimise and gain nothing from it.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()
+
+foreach(part reference emulator kernels systems engine drivers)
+  add_subdirectory(${part})
+endforeach()
