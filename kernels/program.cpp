@@ -12,17 +12,6 @@ namespace {
 
 #include "kernels/math/interpreter.hpp"
 
-ProgramView<double> view_of(const Program& program) {
-  return {program.code.data(),
-          program.constants.data(),
-          program.tables.data(),
-          program.outputs.data(),
-          static_cast<int>(program.code.size()),
-          static_cast<int>(program.constants.size()),
-          program.uniforms,
-          program.slots};
-}
-
 }  // namespace
 
 PointEvaluator::PointEvaluator(const Program& program, std::span<const double> uniforms)

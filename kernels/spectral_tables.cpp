@@ -21,8 +21,8 @@ Square differentiation() {
 
 template <class Real>
 SpectralTables<Real> spectral_tables() {
-  const double inner = std::sqrt(1.0 / 3 - 2 * std::sqrt(7.0) / 21);
-  const double outer = std::sqrt(1.0 / 3 + 2 * std::sqrt(7.0) / 21);
+  const double inner = 37.0 / 128;
+  const double outer = 98.0 / 128;
   const std::array<double, panel_nodes> nodes = {-1, -outer, -inner, inner, outer, 1};
 
   SpectralTables<Real> tables{};
@@ -33,9 +33,9 @@ SpectralTables<Real> spectral_tables() {
   }
   data.bottomRows(panel_nodes) = data.topRows(panel_nodes) * differentiation();
   Square fit = data.inverse();
-  for (auto& matrix : tables.fit) {
+  for (int d = 0; d < 2; ++d) {
     for (int j = 0; j < panel_terms; ++j) {
-      for (int k = 0; k < panel_terms; ++k) matrix[j][k] = static_cast<Real>(fit(k, j));
+      for (int k = 0; k < panel_terms; ++k) tables.fit[d][j][k] = tables.unfit[d][k][j] = static_cast<Real>(fit(k, j));
     }
     fit = differentiation() * fit;
   }

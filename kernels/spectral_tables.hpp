@@ -1,7 +1,10 @@
 // The constants of spectral evaluation.
 //
-// A run's span is cut into panels. The network gives a value and a slope at each of a panel's six Gauss-Lobatto nodes,
-// of which neighbours share one. Those twelve numbers fix a Chebyshev series of twelve terms (Hermite interpolation).
+// A run's span is cut into panels. The network gives a value and a slope at each of a panel's six nodes, of which
+// neighbours share one. Those twelve numbers fix a Chebyshev series of twelve terms (Hermite interpolation).
+//
+// The nodes are Gauss-Lobatto's, rounded to 256ths of the panel. With edges of 16 significant bits they are exact in
+// float32; differentiating the series would magnify any error in their place.
 #pragma once
 
 #include <array>
@@ -23,7 +26,8 @@ struct SpectralTables {
   // fit[d][j][k]: what datum j (the values, then the slopes, on [-1, 1]) adds to term k of the interpolant (d = 0) or
   // of its derivative (d = 1).
   std::array<Matrix, 2> fit;
-  std::array<Real, panel_nodes> nodes;  // on [0, 1]
+  std::array<Matrix, 2> unfit;  // their transposes
+  std::array<Real, 16> nodes;   // on [0, 1]; the spare entries let the last row above be read as a whole pack
 };
 
 template <class Real>

@@ -32,6 +32,17 @@ struct ProgramView {
   int slots = 0;  // 0 if there is no such program
 };
 
+inline ProgramView<double> view_of(const Program& program) {
+  return {program.code.data(),
+          program.constants.data(),
+          program.tables.data(),
+          program.outputs.data(),
+          static_cast<int>(program.code.size()),
+          static_cast<int>(program.constants.size()),
+          program.uniforms,
+          program.slots};
+}
+
 template <class Real>
 struct Task {
   NetworkShape network;
@@ -53,7 +64,27 @@ struct RunRecord {
   int history_count = 0;
   Mesh mesh;
   LossSample loss;  // the sums of the step under way
+
+  // Whether the history keeps this step's loss.
+  [[nodiscard]] constexpr bool in_history() const {
+    return step == settings.steps || step % (1 + (settings.steps - 1) / (max_history - 2)) == 0;
+  }
+  // An estimate, in sites. Serving the runs with the most left first lets a fleet's runs end together.
+  [[nodiscard]] constexpr float work_left(int points) const {
+    constexpr int points_per_site = 32;  // the loss head is this much cheaper than the network
+    const int sites = mesh.panels > 0 ? node_count(mesh.panels) + points / points_per_site : points;
+    return float(settings.steps - step + 1) * float(sites);
+  }
 };
+
+// Whether a worker that took the run at `first_step` stays with it. The closing sample does not count as a step.
+constexpr bool goes_on(const RunRecord& run, int first_step, int steps) {
+  return run.status == RunStatus::training && (run.step - first_step < steps || run.step == run.settings.steps);
+}
+
+inline std::int64_t nanoseconds_of(const Budget& budget) {
+  return static_cast<std::int64_t>(std::clamp(budget.seconds, 0.0, 1e9) * 1e9);
+}
 
 inline RunRecord record_of(const Run& run) {
   return {run.settings, run.status, run.step, static_cast<int>(run.history.size()), run.mesh, {}};

@@ -31,8 +31,7 @@ PINNFLEET_INLINE Jet<V, max_channels + 1> activation_derivatives(V z) {
             t2 * neg_mul_add(V(12), t1, V(4)),
             t1 * neg_mul_add(V(120) * t1, V(1) - t1, V(16))};
   } else {
-    const V s = sin(z);
-    const V c = cos(z);
+    const auto [s, c] = sin_and_cos(z);
     return {s, c, -s, -c, s, c};
   }
 }
@@ -64,13 +63,16 @@ PINNFLEET_INLINE std::array<V, Channels> activate(const Jet<V, max_channels + 1>
   return compose<0>(d, z);
 }
 
-// The adjoint of z from that of a = activate(d, z). With b the jet of the activation's slope along z,
-// ∂a[k]/∂z[j] = C(k, j)·b[k - j].
+// The jet of the activation's slope along z: all that the backward pass needs.
 template <class V, std::size_t Channels>
-PINNFLEET_INLINE std::array<V, Channels> activate_adjoint(const Jet<V, max_channels + 1>& d,
-                                                          const std::array<V, Channels>& z,
+PINNFLEET_INLINE std::array<V, Channels> slope_jet(const Jet<V, max_channels + 1>& d, const std::array<V, Channels>& z) {
+  return compose<1>(d, z);
+}
+
+// The adjoint of z from that of a = activate(d, z). With b = slope_jet(d, z), ∂a[k]/∂z[j] = C(k, j)·b[k - j].
+template <class V, std::size_t Channels>
+PINNFLEET_INLINE std::array<V, Channels> activate_adjoint(const std::array<V, Channels>& b,
                                                           const std::array<V, Channels>& a_adjoint) {
-  const std::array<V, Channels> b = compose<1>(d, z);
   std::array<V, Channels> z_adjoint;
 #pragma unroll
   for (int j = 0; j < int(Channels); ++j) {
@@ -93,4 +95,17 @@ PINNFLEET_INLINE void with_activation(Activation kind, const F& f) {
     case Activation::tanh: return f(std::integral_constant<Activation, Activation::tanh>());
     case Activation::sin: return f(std::integral_constant<Activation, Activation::sin>());
   }
+}
+
+// Calls f(std::integral_constant<int, channels>), for Least to max_channels channels.
+template <int Least, class F>
+PINNFLEET_INLINE void with_channels(int channels, const F& f) {
+  if (channels == Least) return f(std::integral_constant<int, Least>());
+  if constexpr (Least < max_channels) with_channels<Least + 1>(channels, f);
+}
+
+// The jet in t of the network's input at site s.
+template <class Real>
+PINNFLEET_INLINE Real input_jet(int channel, Real site, Real inverse_time_scale) {
+  return channel == 0 ? site : channel == 1 ? inverse_time_scale : Real(0);
 }

@@ -9,7 +9,9 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/context.hpp"
 #include "kernels/growth_slots.hpp"
+#include "kernels/mesh.hpp"
 #include "kernels/portable.hpp"
 #include "kernels/random.hpp"
 #include "kernels/task.hpp"

@@ -51,3 +51,8 @@ template <std::floating_point Real>
 PINNFLEET_INLINE Real sigmoid(Real z) {
   return 1 / (1 + exp(-z));
 }
+
+template <class V>
+PINNFLEET_INLINE std::array<V, 2> sin_and_cos(V z) {
+  return {sin(z), cos(z)};
+}
