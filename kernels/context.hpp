@@ -16,8 +16,10 @@ template <class Real>
 struct Context {
   Task<Real> task;
   RunRecord run;
+  ProgramView<Real> penalised;  // the run's own
   const Real* uniforms;
   LossSample* history;
+  Real inverse_time_scale;
 
   // A site is a place where the network is evaluated, given as the network's input s.
   Real* points;      // the step's collocation points in rising order, then the start
@@ -26,7 +28,7 @@ struct Context {
   int jets_stride;   // at least max_nodes
   Real* scratch;     // for the loss head: scratch_size() Reals
   Real* near;        // faster scratch, which the loss head prefers where it suffices
-  int near_size[2];  // how much of that is free in a direct and in a spectral step
+  std::array<int, 2> near_size;  // how much of that is free in a direct and in a spectral step
 
   // Of the step under way.
   Real coefficient;
@@ -37,6 +39,14 @@ struct Context {
   std::array<Real, Mesh::max_panels + 1> edges;        // the mesh's, as sites
   std::array<int, Mesh::max_panels + 1> first_points;  // of each panel
   std::array<Real, 8> partial_sums;                    // for the team's own use
+
+  constexpr void take(const RunRecord& record, const Real* run_uniforms, LossSample* run_history) {
+    run = record;
+    penalised = record.settings.penalty < 0 ? ProgramView<Real>() : task.penalised[record.settings.penalty];
+    uniforms = run_uniforms;
+    history = run_history;
+    inverse_time_scale = Real(1 / record.settings.time_scale);
+  }
 };
 
 // Spectral evaluation keeps two arrays of series and the adjoint of the initial condition in the scratch.

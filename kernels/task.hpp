@@ -69,13 +69,17 @@ struct RunRecord {
   [[nodiscard]] constexpr bool in_history() const {
     return step == settings.steps || step % (1 + (settings.steps - 1) / (max_history - 2)) == 0;
   }
-  // An estimate, in sites. Serving the runs with the most left first lets a fleet's runs end together.
-  [[nodiscard]] constexpr float work_left(int points) const {
+  // Runs are served in falling order of this. While others wait for a slot, the runs with the least work left go
+  // first. Once the fleet is `draining`, those with the most do, so that all end together and no worker idles.
+  [[nodiscard]] constexpr float priority(int points, bool draining) const {
     constexpr int points_per_site = 32;  // the loss head is this much cheaper than the network
     const int sites = mesh.panels > 0 ? node_count(mesh.panels) + points / points_per_site : points;
-    return float(settings.steps - step + 1) * float(sites);
+    return (float(settings.steps - step) + 1) * float(draining ? sites : -sites);
   }
 };
+
+// More runs than workers take turns; see RunRecord::priority.
+constexpr std::int64_t slots_per_worker = 4;
 
 // Whether a worker that took the run at `first_step` stays with it. The closing sample does not count as a step.
 constexpr bool goes_on(const RunRecord& run, int first_step, int steps) {

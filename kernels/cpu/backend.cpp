@@ -31,9 +31,11 @@ template <class Real>
 class CpuFleet final : public Fleet {
  public:
   template <class MakeWorker>
-  CpuFleet(const Problem& problem, int slots, int threads, MakeWorker make_worker)
-      : task_(place_problem<Real>(problem, arrays_)), slots_(slots) {
-    for (int k = 0; k < std::min(threads, slots); ++k) workers_.push_back(make_worker(problem, task_));
+  CpuFleet(const Problem& problem, std::int64_t runs, int threads, MakeWorker make_worker)
+      : task_(place_problem<Real>(problem, arrays_)),
+        slots_(std::min<std::int64_t>(runs, slots_per_worker * threads)),
+        waiting_(runs) {
+    for (int k = 0; k < std::min(threads, slots()); ++k) workers_.push_back(make_worker(problem, task_));
   }
 
   [[nodiscard]] int slots() const override { return static_cast<int>(slots_.size()); }
@@ -45,6 +47,7 @@ class CpuFleet final : public Fleet {
       return array;
     };
     Slot<Real>& slot = slots_.at(index);
+    --waiting_;
     slot.record = record_of(run);
     slot.uniforms.assign(run.uniforms.begin(), run.uniforms.end());
     slot.weights = padded(run.weights);
@@ -70,7 +73,7 @@ class CpuFleet final : public Fleet {
       if (slots_[k].record.status == RunStatus::training) training.push_back(k);
     }
     std::vector<int> queue = training;
-    std::ranges::stable_sort(queue, std::greater(), [&](int k) { return slots_[k].record.work_left(task_.points); });
+    std::ranges::stable_sort(queue, std::greater(), [&](int k) { return slots_[k].record.priority(task_.points, waiting_ <= 0); });
 
     const int threads = static_cast<int>(std::min(workers_.size(), queue.size()));
     std::atomic<std::size_t> next = threads;
@@ -94,6 +97,7 @@ class CpuFleet final : public Fleet {
   HostArrays arrays_;
   Task<Real> task_;
   std::vector<Slot<Real>> slots_;
+  std::int64_t waiting_;
   std::vector<std::unique_ptr<Worker<Real>>> workers_;
 };
 
@@ -104,12 +108,10 @@ class CpuBackend final : public Backend {
   [[nodiscard]] DeviceInfo info() const override { return {"cpu", kernels_.name, "fma"}; }
 
   [[nodiscard]] std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const override {
-    // More runs than threads take turns, so that no thread idles while the last ones end.
-    const auto slots = static_cast<int>(std::min(runs, std::int64_t{4} * threads_));
     if (problem.precision == Precision::f32) {
-      return std::make_unique<CpuFleet<float>>(problem, slots, threads_, kernels_.make_float_worker);
+      return std::make_unique<CpuFleet<float>>(problem, runs, threads_, kernels_.make_float_worker);
     }
-    return std::make_unique<CpuFleet<double>>(problem, slots, threads_, kernels_.make_double_worker);
+    return std::make_unique<CpuFleet<double>>(problem, runs, threads_, kernels_.make_double_worker);
   }
 
   [[nodiscard]] double measure_peak() const override {

@@ -23,16 +23,6 @@ struct Weights {
   std::ptrdiff_t row_stride, depth_stride;
 };
 
-// Covers [0, count) with calls f(first, std::integral_constant<int, size>), using each of the sizes while it fits.
-template <int... Sizes, class F>
-PINNFLEET_INLINE void for_each_block(int count, const F& f) {
-  int first = 0;
-  const auto cover = [&](auto size) {
-    for (; first + size <= count; first += size) f(first, size);
-  };
-  (cover(std::integral_constant<int, Sizes>()), ...);
-}
-
 template <int Rows, int Columns, class Real>
 PINNFLEET_INLINE void multiply_block(Weights<Real> weights, int depth, Activations<Real> in, Activations<Real> out) {
   using V = Pack<Real>;

@@ -37,7 +37,7 @@ class SimdWorker final : public Worker<Real> {
   using V = Pack<Real>;
 
  public:
-  static constexpr int group = 8 * V::lanes;
+  static constexpr int group_size = 8 * V::lanes;
 
   SimdWorker(const Problem& problem, const Task<Real>& task)
       : perceptron_(task.network, task.channels, max_nodes),
@@ -56,9 +56,7 @@ class SimdWorker final : public Worker<Real> {
 
   void advance(Slot<Real>& slot, int steps, Deadline deadline) override {
     slot_ = &slot;
-    context_.run = slot.record;
-    context_.uniforms = slot.uniforms.data();
-    context_.history = slot.history.data();
+    context_.take(slot.record, slot.uniforms.data(), slot.history.data());
     do {
       train_step<Team>(context_, *this);
     } while (goes_on(context_.run, slot.record.step, steps) && std::chrono::steady_clock::now() < deadline);
@@ -66,12 +64,12 @@ class SimdWorker final : public Worker<Real> {
   }
 
   // The Network of train_step.
-  void forward(const Real* sites, int count) {
-    perceptron_.forward(slot_->weights.data(), context_.run.settings.time_scale, sites, count, context_.jets, max_nodes);
+  void forward(const SiteGroup<Real>& group) {
+    perceptron_.forward(slot_->weights.data(), context_.run.settings.time_scale, group.sites, group.count, context_.jets, max_nodes);
   }
-  void backward(const Real* /*sites*/, int count, bool first) {
-    if (first) std::fill_n(gradient_.data(), context_.task.network.weight_count(), Real(0));
-    perceptron_.backward(slot_->weights.data(), count, context_.jets, max_nodes, gradient_.data());
+  void backward(const SiteGroup<Real>& group) {
+    if (group.first == 0) std::fill_n(gradient_.data(), context_.task.network.weight_count(), Real(0));
+    perceptron_.backward(slot_->weights.data(), group.count, context_.jets, max_nodes, gradient_.data());
   }
   void update(const Adam<Real> adam) {
     const std::size_t count = context_.task.network.weight_count();

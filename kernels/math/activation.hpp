@@ -87,23 +87,6 @@ PINNFLEET_INLINE std::array<V, Channels> activate_adjoint(const std::array<V, Ch
   return z_adjoint;
 }
 
-// Calls f(std::integral_constant<Activation, kind>).
-template <class F>
-PINNFLEET_INLINE void with_activation(Activation kind, const F& f) {
-  switch (kind) {
-    case Activation::swish: return f(std::integral_constant<Activation, Activation::swish>());
-    case Activation::tanh: return f(std::integral_constant<Activation, Activation::tanh>());
-    case Activation::sin: return f(std::integral_constant<Activation, Activation::sin>());
-  }
-}
-
-// Calls f(std::integral_constant<int, channels>), for Least to max_channels channels.
-template <int Least, class F>
-PINNFLEET_INLINE void with_channels(int channels, const F& f) {
-  if (channels == Least) return f(std::integral_constant<int, Least>());
-  if constexpr (Least < max_channels) with_channels<Least + 1>(channels, f);
-}
-
 // The jet in t of the network's input at site s.
 template <class Real>
 PINNFLEET_INLINE Real input_jet(int channel, Real site, Real inverse_time_scale) {

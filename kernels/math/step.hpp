@@ -19,7 +19,7 @@ PINNFLEET_INLINE void begin_step(Context<Real>& context) {
     const RunSettings& settings = run.settings;
     const double elapsed = settings.steps > 0 ? double(run.step) / settings.steps : 0;
     context.coefficient = settings.penalty < 0 ? 0 : Real(std::max(settings.c0 * (settings.gamma - elapsed), 0.0));
-    context.program = context.coefficient > 0 ? context.task.penalised + settings.penalty : &context.task.plain;
+    context.program = context.coefficient > 0 ? &context.penalised : &context.task.plain;
     context.checked = run.step % mesh_check_interval == 0;
     context.measured = context.checked || run.in_history();
     run.loss = {run.step};
@@ -57,32 +57,50 @@ PINNFLEET_INLINE bool end_step(Context<Real>& context) {
   return run.status == RunStatus::training;
 }
 
+// A step takes its sites through the network in groups: the nodes, or else the points and the start.
+template <class Real>
+struct SiteGroup {
+  const Real* sites;
+  int first;  // among the step's sites
+  int count;  // 0 once the step has none left
+};
+
+// The group that follows `done` sites. In direct evaluation it has up to `size` sites, or one more to end the step.
+template <class Team, class Real>
+PINNFLEET_INLINE SiteGroup<Real> next_group(Context<Real>& context, int done, int size) {
+  const int panels = context.run.mesh.panels;
+  if (panels == 0) {
+    const int rest = context.task.points + (context.task.initial.slots > 0 ? 1 : 0) - done;
+    return {context.points + done, done, rest <= size + 1 ? rest : size};
+  }
+  if (done == 0) place_nodes<Team>(context);
+  return {context.nodes, done, node_count(panels) - done};
+}
+
+// Replaces the group's jets by their adjoints. If it returns false, the mesh was too coarse: begin again with no site done.
+template <class Team, class Real>
+PINNFLEET_INLINE bool group_loss(Context<Real>& context, const SiteGroup<Real>& group) {
+  if (context.run.mesh.panels > 0) return spectral_loss<Team>(context);
+  direct_loss<Team>(context, group.first, group.count);
+  return true;
+}
+
 // A Network keeps a run's weights, and for up to max_nodes sites what the backward pass needs. It has
-//   group                          how many sites to take at once in direct evaluation
-//   forward(sites, count)          their jets, to context.jets
-//   backward(sites, count, first)  the gradient from the adjoints there: set if `first`, else added
+//   group_size        for next_group
+//   forward(group)    the jets, to context.jets
+//   backward(group)   the gradient from the adjoints there: set by a step's first group, added to by the others
 //   update(adam)
 // each of which ends with a barrier.
 template <class Team, class Real, class Network>
 PINNFLEET_INLINE void train_step(Context<Real>& context, Network& network) {
   begin_step<Team>(context);
-  const int points = context.task.points;
-  const int sites = points + (context.task.initial.slots > 0 ? 1 : 0);
-  // One loop serves both kinds of evaluation, so that the network's code is inlined once.
-  for (int done = 0; done < sites;) {
-    const int panels = context.run.mesh.panels;
-    if (panels > 0) place_nodes<Team>(context);
-    const Real* const group = panels > 0 ? context.nodes : context.points + done;
-    const int rest = sites - done;
-    const int count = panels > 0 ? node_count(panels) : rest <= Network::group + 1 ? rest : Network::group;
-    network.forward(group, count);
-    if (panels > 0) {
-      if (!spectral_loss<Team>(context)) continue;
-    } else {
-      direct_loss<Team>(context, done, count);
-    }
-    network.backward(group, count, done == 0);
-    done = panels > 0 ? sites : done + count;
+  for (int done = 0;;) {
+    const SiteGroup<Real> group = next_group<Team>(context, done, Network::group_size);
+    if (group.count == 0) break;
+    network.forward(group);
+    if (!group_loss<Team>(context, group)) continue;
+    network.backward(group);
+    done += group.count;
   }
   if (end_step<Team>(context)) network.update(Adam<Real>(context.run.settings.learning_rate, context.run.step - 1));
 }

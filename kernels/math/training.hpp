@@ -2,6 +2,7 @@
 // clang-format off
 #include "kernels/math/activation.hpp"
 #include "kernels/math/adam.hpp"
+#include "kernels/math/dispatch.hpp"
 #include "kernels/math/growth.hpp"
 #include "kernels/math/lane_functions.hpp"
 #include "kernels/math/interpreter.hpp"
