@@ -25,6 +25,9 @@ if(PINNFLEET_CUDA)
   endif()
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)
+  # CMake learnt this flag in 3.25.2; Debian 12 has 3.25.1.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
 add_library(pinnfleet_options INTERFACE)

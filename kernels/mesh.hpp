@@ -37,7 +37,7 @@ PINNFLEET_INLINE void start_mesh(Mesh& mesh, const MeshLimits& limits) {
 
 // Moves the edges so that all panels share the allowed error equally, and changes their number as the last check
 // suggests. After a check that failed there are more panels than before, or none: direct evaluation.
-PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, const MeshLimits& limits, bool failed) {
+PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool failed) {
   constexpr float aim = 0.5F;          // the share of the allowed squared error to plan for
   constexpr float order = 21;          // a panel's excess goes as this power of its length
   constexpr float hysteresis = 0.95F;  // fewer panels must suffice with this margin

@@ -6,8 +6,10 @@
 #define PINNFLEET_PORTABLE __host__ __device__
 #define PINNFLEET_INLINE __device__ __forceinline__
 #define PINNFLEET_OUTLINE __device__ __noinline__
+#define PINNFLEET_UNROLL _Pragma("unroll")
 #else
 #define PINNFLEET_PORTABLE
 #define PINNFLEET_INLINE inline __attribute__((always_inline))
 #define PINNFLEET_OUTLINE __attribute__((noinline))
+#define PINNFLEET_UNROLL _Pragma("GCC unroll 16")
 #endif

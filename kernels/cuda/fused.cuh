@@ -16,16 +16,6 @@ struct FusedLaunch {
   std::uint64_t nanoseconds;
 };
 
-// The start of shared memory.
-template <class Real>
-struct FusedHeader {
-  Context<Real> context;
-  std::uint64_t deadline;
-  int place;  // in the queue
-  int first_step;
-  bool goes_on;
-};
-
 // Moves read-only arrays to shared memory while there is room: the layers' jets would push them out of L1.
 class Staging {
  public:
@@ -61,10 +51,12 @@ class Staging {
 };
 
 template <class Real>
-PINNFLEET_INLINE void take_run(const FusedLaunch<Real>& launch, Context<Real>& context, int slot) {
+PINNFLEET_INLINE void take_run(const FusedLaunch<Real>& launch, int slot) {
+  FusedHeader<Real>& header = fused_header<Real>();
+  Context<Real>& context = header.context;
   const FleetView<Real>& fleet = launch.fleet;
   const FusedPlan<Real>& plan = launch.plan;
-  Real* const shared = reinterpret_cast<Real*>(shared_memory());
+  Real* const shared = shared_array<Real>(0);
   Real* const memory = launch.memory + blockIdx.x * plan.worker_size;
   Staging stage(reinterpret_cast<std::byte*>(shared + plan.staging), plan.staging_size * int(sizeof(Real)));
   const SpectralTables<Real>* const tables = stage(fleet.task.tables, 1);
@@ -76,6 +68,10 @@ PINNFLEET_INLINE void take_run(const FusedLaunch<Real>& launch, Context<Real>& c
     plan.arrays.assign(context, plan.small_arrays > 0 ? shared + plan.small_arrays : memory, memory);
     context.near = shared + plan.near;
     context.near_size = {plan.gradient - plan.near, plan.shared_size - plan.near};
+    header.layout = fleet.layout;
+    header.places = {plan.buffers,        plan.buffer_size,          plan.gradient,
+                     plan.stash_per_tile, memory + plan.arrays.size, fleet.state(slot) + fleet.layout.size()};
+    header.first_step = context.run.step;
   }
   const int outputs = first_adjoint_output + fleet.task.rows;
   const int penalty = fleet.records[slot].settings.penalty;
@@ -93,20 +89,16 @@ PINNFLEET_INLINE void take_run(const FusedLaunch<Real>& launch, Context<Real>& c
 template <class Real, Math Kind, int Channels>
 __global__ void __launch_bounds__(block_threads, sizeof(Real) == 4 ? 2 : 1)
     fused_steps(const __grid_constant__ FusedLaunch<Real> launch) {
-  static_assert(sizeof(FusedHeader<Real>) <= FusedPlan<Real>::header * sizeof(Real));
   using Team = Block<Real>;
-  auto& header = *reinterpret_cast<FusedHeader<Real>*>(shared_memory());
+  const FusedNetwork<Real, Kind, Channels> network;
+  FusedHeader<Real>& header = fused_header<Real>();
   Context<Real>& context = header.context;
   const FleetView<Real>& fleet = launch.fleet;
   if (Team::leads()) header.deadline = nanoseconds() + launch.nanoseconds;
 
   for (int place = int(blockIdx.x); place < launch.queue.count; place = header.place) {
     const int slot = launch.queue.slots[place];
-    take_run(launch, context, slot);
-    const FusedNetwork<Real, Kind, Channels> network(
-        launch.plan, fleet.layout, context, launch.memory + blockIdx.x * launch.plan.worker_size + launch.plan.arrays.size,
-        fleet.state(slot) + fleet.layout.size());
-    if (Team::leads()) header.first_step = context.run.step;
+    take_run(launch, slot);
     do {
       train_step<Team>(context, network);
       if (Team::leads()) {
@@ -115,7 +107,7 @@ __global__ void __launch_bounds__(block_threads, sizeof(Real) == 4 ? 2 : 1)
       Team::sync();
     } while (header.goes_on);
 
-    copy_packs(fleet.state(slot), network.weights(), fleet.layout.size());
+    copy_packs(fleet.state(slot), shared_array<Real>(launch.plan.header), fleet.layout.size());
     if (Team::leads()) {
       fleet.records[slot] = context.run;
       header.place = nanoseconds() < header.deadline ? int(gridDim.x) + atomicAdd(launch.taken, 1) : launch.queue.count;

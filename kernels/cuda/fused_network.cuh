@@ -6,27 +6,26 @@
 // part of the weight gradient. So a layer takes one barrier each way, and no sum needs an atomic.
 #pragma once
 
-#include "kernels/cuda/fused_plan.hpp"
+#include "kernels/cuda/fused_header.cuh"
 #include "kernels/cuda/tile_product.cuh"
 
 namespace pinnfleet::cuda {
 
-template <class Real, Math Kind, int Channels>
-class FusedNetwork {
+template <class Real, Math Kind, int Channels, Activation Function>
+class FusedPasses {
   using Team = Block<Real>;
   using Two = Pack<Real, 2>;
   using Four = Pack<Real, 4>;
   using Jets = Fragments<Real, Channels>;  // [channel][2·site + neuron]
 
  public:
-  static constexpr int group_size = FusedPlan<Real>::group_size;
+  // Out of line, so that the layer loops have the registers to themselves.
+  PINNFLEET_OUTLINE static void forward(const Real* sites, int count) { FusedPasses().forward({sites, 0, count}); }
+  PINNFLEET_OUTLINE static void backward(const Real* sites, int first, int count) {
+    FusedPasses().backward({sites, first, count});
+  }
 
-  PINNFLEET_INLINE FusedNetwork(const FusedPlan<Real>& plan, const WeightLayout& layout, const Context<Real>& context,
-                                Real* stash, Real* moments)
-      : plan_(plan), layout_(layout), context_(context), stash_(stash), moments_(moments) {}
-
-  PINNFLEET_INLINE static Real* weights() { return shared(FusedPlan<Real>::header); }
-
+ private:
   PINNFLEET_INLINE void forward(const SiteGroup<Real>& group) const {
     const NetworkShape& shape = layout_.shape;
     int side = 0;
@@ -73,22 +72,6 @@ class FusedNetwork {
     }
   }
 
-  PINNFLEET_INLINE void update(const Adam<Real>& adam) const {
-    constexpr int lanes = Pack<Real>::lanes;
-    const int size = layout_.size();
-    // The moments come from L2. Loading the next ones during this pack's arithmetic hides most of the wait.
-    int i = Team::rank() * lanes;
-    Moments<Real> next = i < size ? Moments<Real>::load(moments_ + i, size) : Moments<Real>();
-#pragma unroll 2
-    for (; i < size; i += Team::size * lanes) {
-      Moments<Real> moments = next;
-      if (i + Team::size * lanes < size) next = Moments<Real>::load(moments_ + i + Team::size * lanes, size);
-      moments.update(adam, gradient() + i, weights() + i, moments_ + i, size);
-    }
-    Team::sync();
-  }
-
- private:
   // The network's input at a thread's two sites, and its derivative in t.
   struct Inputs {
     std::array<Real, 2> sites;
@@ -98,17 +81,17 @@ class FusedNetwork {
     Jets jet, slope;
   };
 
-  PINNFLEET_INLINE static Real* shared(int offset) { return reinterpret_cast<Real*>(shared_memory()) + offset; }
+  PINNFLEET_INLINE static Real* weights() { return shared_array<Real>(FusedPlan<Real>::header); }
   PINNFLEET_INLINE static Four four(const std::array<Real, 4>& x) {
     return Four::of([&](int k) { return x[k]; });
   }
   [[nodiscard]] PINNFLEET_INLINE int stride() const { return layout_.stride; }
   [[nodiscard]] PINNFLEET_INLINE Real* matrix(int layer) const { return weights() + layout_.offset(layer); }
-  [[nodiscard]] PINNFLEET_INLINE Real* gradient() const { return shared(plan_.gradient); }
-  [[nodiscard]] PINNFLEET_INLINE Real* buffer(int side) const { return shared(plan_.buffers + side * plan_.buffer_size); }
+  [[nodiscard]] PINNFLEET_INLINE Real* gradient() const { return shared_array<Real>(places_.gradient); }
+  [[nodiscard]] PINNFLEET_INLINE Real* buffer(int side) const { return shared_array<Real>(places_.buffers + side * places_.buffer_size); }
   [[nodiscard]] PINNFLEET_INLINE Real* stash(int first, int layer, int neuron, int channel) const {
     const int place = ((layer - 1) * stride() + neuron) * Channels * tile_rows + channel * tile_rows * tile_columns;
-    return stash_ + (first / tile_rows * plan_.stash_per_tile + place + lane_index() * 4);
+    return places_.stash + (first / tile_rows * places_.stash_per_tile + place + lane_index() * 4);
   }
 
   // Calls f with the first of each 8 hidden neurons that this warp owns.
@@ -163,14 +146,12 @@ class FusedNetwork {
 
   [[nodiscard]] PINNFLEET_INLINE ActivatedJets activated(const Jets& z, int neuron) const {
     ActivatedJets result;
-    with_activation(layout_.shape.activation, [&](auto kind) {
 #pragma unroll
-      for (int k = 0; k < 4; ++k) {
-        const auto one = activate_neuron<kind>(jet_at(z, k), neuron + lane_column() + k % 2, layout_.shape.width);
-        set_jet(result.jet, k, one.jet);
-        set_jet(result.slope, k, one.slope);
-      }
-    });
+    for (int k = 0; k < 4; ++k) {
+      const auto one = activate_neuron<Function>(jet_at(z, k), neuron + lane_column() + k % 2, layout_.shape.width);
+      set_jet(result.jet, k, one.jet);
+      set_jet(result.slope, k, one.slope);
+    }
     return result;
   }
 
@@ -260,11 +241,48 @@ class FusedNetwork {
     }
   }
 
-  const FusedPlan<Real>& plan_;
-  const WeightLayout& layout_;
-  const Context<Real>& context_;
-  Real* stash_;
-  Real* moments_;
+  const Context<Real>& context_ = fused_header<Real>().context;
+  const WeightLayout layout_ = fused_header<Real>().layout;
+  const NetworkPlaces<Real> places_ = fused_header<Real>().places;
+};
+
+template <class Real, Math Kind, int Channels>
+struct FusedNetwork {
+  static constexpr int group_size = FusedPlan<Real>::group_size;
+
+  PINNFLEET_INLINE static void forward(const SiteGroup<Real>& group) {
+    with_activation(fused_header<Real>().layout.shape.activation, [&](auto function) {
+      FusedPasses<Real, Kind, Channels, function>::forward(group.sites, group.count);
+    });
+  }
+  PINNFLEET_INLINE static void backward(const SiteGroup<Real>& group) {
+    with_activation(fused_header<Real>().layout.shape.activation, [&](auto function) {
+      FusedPasses<Real, Kind, Channels, function>::backward(group.sites, group.first, group.count);
+    });
+  }
+
+  // The moments come from L2. A thread asks for several packs of them before it needs the first.
+  PINNFLEET_INLINE static void update(const Adam<Real>& adam) {
+    constexpr int in_flight = 5;
+    constexpr int round = block_threads * Pack<Real>::lanes;
+    const NetworkPlaces<Real> places = fused_header<Real>().places;
+    const int size = fused_header<Real>().layout.size();
+#pragma unroll 1
+    for (int first = Block<Real>::rank() * Pack<Real>::lanes; first < size; first += in_flight * round) {
+      std::array<Moments<Real>, in_flight> moments;
+#pragma unroll
+      for (int k = 0, i = first; k < in_flight; ++k, i += round) {
+        moments[k] = Moments<Real>::load(places.moments + (i < size ? i : first), size);
+      }
+#pragma unroll
+      for (int k = 0, i = first; k < in_flight; ++k, i += round) {
+        if (i >= size) break;
+        moments[k].update(adam, shared_array<Real>(places.gradient + i), shared_array<Real>(FusedPlan<Real>::header + i),
+                          places.moments + i, size);
+      }
+    }
+    Block<Real>::sync();
+  }
 };
 
 }  // namespace pinnfleet::cuda

@@ -16,7 +16,7 @@ template <class Real>
 struct FusedPlan {
   static constexpr int tile = 16;  // sites
   static constexpr int group_size = 4 * tile;
-  static constexpr int header = round_up<int>(sizeof(Context<Real>) / sizeof(Real) + 8, pack_padding);
+  static constexpr int header = round_up<int>(sizeof(Context<Real>) / sizeof(Real) + 32, pack_padding);
 
   // In Reals, from the start of shared memory. The weights follow the header.
   int staging, staging_size;  // copies of the programs and tables, as far as they fit

@@ -147,7 +147,7 @@ struct PanelPoints {
     const V second = mul_sub(x + x, x, V(1));
     const V twice_second = second + second;
     std::array<V, panel_terms> term = {V(1), x, second, mul_sub(twice_second, x, x)};
-#pragma GCC unroll 12
+PINNFLEET_UNROLL
     for (int k = 0; k < panel_terms; ++k) {
       if (k >= 4) term[k] = mul_sub(twice_second, term[k - 2], term[k - 4]);
       f(k, term[k]);
