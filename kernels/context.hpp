@@ -22,12 +22,12 @@ struct Context {
   Real inverse_time_scale;
 
   // A site is a place where the network is evaluated, given as the network's input s.
-  Real* points;      // the step's collocation points in rising order, then the start
-  Real* nodes;       // max_nodes sites
-  Real* jets;        // [row][site]: the network's jets, which the loss head replaces by their adjoints
-  int jets_stride;   // at least max_nodes
-  Real* scratch;     // for the loss head: scratch_size() Reals
-  Real* near;        // faster scratch, which the loss head prefers where it suffices
+  Real* points;                  // the step's collocation points in rising order, then the start
+  Real* nodes;                   // max_nodes sites
+  Real* jets;                    // [row][site]: the network's jets, which the loss head replaces by their adjoints
+  int jets_stride;               // at least max_nodes
+  Real* scratch;                 // for the loss head: scratch_size() Reals
+  Real* near;                    // faster scratch, which the loss head prefers where it suffices
   std::array<int, 2> near_size;  // how much of that is free in a direct and in a spectral step
 
   // Of the step under way.

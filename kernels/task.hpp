@@ -96,7 +96,14 @@ inline RunRecord record_of(const Run& run) {
 
 // The Run without its arrays of numbers.
 inline Run run_of(const RunRecord& record, const LossSample* history) {
-  return {record.settings, {}, record.status, record.step, {}, {}, {}, record.mesh,
+  return {record.settings,
+          {},
+          record.status,
+          record.step,
+          {},
+          {},
+          {},
+          record.mesh,
           {history, history + record.history_count}};
 }
 

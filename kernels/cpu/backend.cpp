@@ -73,7 +73,8 @@ class CpuFleet final : public Fleet {
       if (slots_[k].record.status == RunStatus::training) training.push_back(k);
     }
     std::vector<int> queue = training;
-    std::ranges::stable_sort(queue, std::greater(), [&](int k) { return slots_[k].record.priority(task_.points, waiting_ <= 0); });
+    std::ranges::stable_sort(queue, std::greater(),
+                             [&](int k) { return slots_[k].record.priority(task_.points, waiting_ <= 0); });
 
     const int threads = static_cast<int>(std::min(workers_.size(), queue.size()));
     std::atomic<std::size_t> next = threads;

@@ -94,11 +94,13 @@ PINNFLEET_INLINE Pack<Real> log(Pack<Real> x) {
 constexpr int trigonometric_range = 39000;
 template <class Real>
 PINNFLEET_INLINE Pack<Real> sin(Pack<Real> x) {
-  return guarded<Real>(hn::Sin(typename Pack<Real>::Tag(), x.v), x, -trigonometric_range, trigonometric_range, std::sin);
+  return guarded<Real>(hn::Sin(typename Pack<Real>::Tag(), x.v), x, -trigonometric_range, trigonometric_range,
+                       std::sin);
 }
 template <class Real>
 PINNFLEET_INLINE Pack<Real> cos(Pack<Real> x) {
-  return guarded<Real>(hn::Cos(typename Pack<Real>::Tag(), x.v), x, -trigonometric_range, trigonometric_range, std::cos);
+  return guarded<Real>(hn::Cos(typename Pack<Real>::Tag(), x.v), x, -trigonometric_range, trigonometric_range,
+                       std::cos);
 }
 template <class Real>
 PINNFLEET_INLINE Pack<Real> tanh(Pack<Real> x) {

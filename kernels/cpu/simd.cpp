@@ -65,7 +65,8 @@ class SimdWorker final : public Worker<Real> {
 
   // The Network of train_step.
   void forward(const SiteGroup<Real>& group) {
-    perceptron_.forward(slot_->weights.data(), context_.run.settings.time_scale, group.sites, group.count, context_.jets, max_nodes);
+    perceptron_.forward(slot_->weights.data(), context_.run.settings.time_scale, group.sites, group.count,
+                        context_.jets, max_nodes);
   }
   void backward(const SiteGroup<Real>& group) {
     if (group.first == 0) std::fill_n(gradient_.data(), context_.task.network.weight_count(), Real(0));

@@ -24,7 +24,9 @@ struct Matrices {
   std::size_t run_stride;
   bool is_transposed = false;
 
-  [[nodiscard]] constexpr Real* row(int run, int r) const { return data + run * run_stride + std::size_t(r) * row_stride; }
+  [[nodiscard]] constexpr Real* row(int run, int r) const {
+    return data + run * run_stride + std::size_t(r) * row_stride;
+  }
   [[nodiscard]] Matrices transposed() const { return {data, row_stride, run_stride, !is_transposed}; }
 };
 

@@ -92,7 +92,8 @@ class CudaFleet final : public Fleet {
 
   Progress advance(const Budget& budget) override {
     stream_.select_device();
-    const int count = queue_training_runs(stream_, view_.records, slots_, view_.task.points, waiting_ <= 0, queue_.data());
+    const int count =
+        queue_training_runs(stream_, view_.records, slots_, view_.task.points, waiting_ <= 0, queue_.data());
     if (count == 0) return {};
     const std::int64_t before = total_steps(stream_, view_.records, slots_);
     trainer_->advance(view_, {queue_.data(), count}, budget);

@@ -146,7 +146,8 @@ class FusedTrainer final : public Trainer<Real> {
                                static_cast<int>(job.device.sharedMemPerBlockOptin)),
           "raise the limit of shared memory");
     int each = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel_, block_threads, shared_bytes()), "plan a launch");
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel_, block_threads, shared_bytes()),
+          "plan a launch");
     const auto affordable = static_cast<std::int64_t>(free_device_memory() / 2 / (plan_.worker_size * sizeof(Real)));
     const std::int64_t resident = std::int64_t{each} * job.device.multiProcessorCount;
     return static_cast<int>(std::max<std::int64_t>(std::min({job.runs, resident, affordable}), 1));

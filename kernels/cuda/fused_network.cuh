@@ -39,8 +39,8 @@ class FusedPasses {
           if (layer == 0) {
             z = first_layer(inputs, neuron);
           } else {
-            z = tile_product<Kind, Product::forward, Channels>(buffer(side), matrix(layer) + neuron * stride(), stride(),
-                                                               shape.width + 1);
+            z = tile_product<Kind, Product::forward, Channels>(buffer(side), matrix(layer) + neuron * stride(),
+                                                               stride(), shape.width + 1);
 #pragma unroll
             for (int c = 0; c < Channels; ++c) four(z[c]).store(stash(first, layer, neuron, c));
           }
@@ -88,7 +88,9 @@ class FusedPasses {
   [[nodiscard]] PINNFLEET_INLINE int stride() const { return layout_.stride; }
   [[nodiscard]] PINNFLEET_INLINE Real* matrix(int layer) const { return weights() + layout_.offset(layer); }
   [[nodiscard]] PINNFLEET_INLINE Real* gradient() const { return shared_array<Real>(places_.gradient); }
-  [[nodiscard]] PINNFLEET_INLINE Real* buffer(int side) const { return shared_array<Real>(places_.buffers + side * places_.buffer_size); }
+  [[nodiscard]] PINNFLEET_INLINE Real* buffer(int side) const {
+    return shared_array<Real>(places_.buffers + side * places_.buffer_size);
+  }
   [[nodiscard]] PINNFLEET_INLINE Real* stash(int first, int layer, int neuron, int channel) const {
     const int place = ((layer - 1) * stride() + neuron) * Channels * tile_rows + channel * tile_rows * tile_columns;
     return places_.stash + (first / tile_rows * places_.stash_per_tile + place + lane_index() * 4);
@@ -169,7 +171,8 @@ class FusedPasses {
   PINNFLEET_INLINE void for_each_output_tile(const F& f) const {
     const int tiles = Channels * divide_up(layout_.shape.outputs, tile_columns);
 #pragma unroll 1
-    for (int k = block_warps - 1 - warp_index(); k < tiles; k += block_warps) f(k % Channels, k / Channels * tile_columns);
+    for (int k = block_warps - 1 - warp_index(); k < tiles; k += block_warps)
+      f(k % Channels, k / Channels * tile_columns);
   }
 
   // Where entry k of a thread's part of such a tile lies in context.jets, or null if it is padding.
@@ -224,8 +227,8 @@ class FusedPasses {
 
     Real* const columns = gradient() + layout_.offset(layer) + neuron + lane_column();
     for_each_block<4, 2, 1>(divide_up(fan_out, tile_rows), [&](int tile, auto tiles) {
-      const auto sums = tile_product<Kind, Product::gradient, tiles>(adjoints + tile * tile_rows, next + neuron, stride(),
-                                                                     Channels * tile_rows);
+      const auto sums = tile_product<Kind, Product::gradient, tiles>(adjoints + tile * tile_rows, next + neuron,
+                                                                     stride(), Channels * tile_rows);
 #pragma unroll
       for (int k = 0; k < 2 * tiles; ++k) {
         const int row = (tile + k / 2) * tile_rows + 2 * lane_row() + k % 2;
@@ -277,8 +280,8 @@ struct FusedNetwork {
 #pragma unroll
       for (int k = 0, i = first; k < in_flight; ++k, i += round) {
         if (i >= size) break;
-        moments[k].update(adam, shared_array<Real>(places.gradient + i), shared_array<Real>(FusedPlan<Real>::header + i),
-                          places.moments + i, size);
+        moments[k].update(adam, shared_array<Real>(places.gradient + i),
+                          shared_array<Real>(FusedPlan<Real>::header + i), places.moments + i, size);
       }
     }
     Block<Real>::sync();

@@ -28,7 +28,8 @@ struct FusedPlan {
   int stash_per_tile;
   std::size_t worker_size;  // in device memory: the arrays, then the stash
 
-  // Nothing that sets the order of sums depends on the programs, so a run's bits do not depend on the rest of its fleet.
+  // Nothing that sets the order of sums depends on the programs, so a run's bits do not depend on the rest of its
+  // fleet.
   static std::optional<FusedPlan> make(const Problem& problem, const cudaDeviceProp& device) {
     const WeightLayout layout(problem.network);
     const int channels = problem.order + 1;
@@ -56,8 +57,16 @@ struct FusedPlan {
     const int gradient = take(layout.size());
 
     const int stash_per_tile = (problem.network.depth - 1) * channels * tile * layout.stride;
-    return FusedPlan{staging,     staging_size, small_arrays, near,   buffers,
-                     buffer_size, gradient,     end,          arrays, stash_per_tile,
+    return FusedPlan{staging,
+                     staging_size,
+                     small_arrays,
+                     near,
+                     buffers,
+                     buffer_size,
+                     gradient,
+                     end,
+                     arrays,
+                     stash_per_tile,
                      arrays.size + std::size_t(stash_per_tile) * divide_up(max_nodes, tile)};
   }
 };

@@ -50,7 +50,8 @@ class LayeredTrainer final : public Trainer<Real> {
   [[nodiscard]] std::size_t jet_array_size() const { return std::size_t(most_sites_) * channels_ * layout_.stride; }
 
   [[nodiscard]] int affordable_runs(const Job& job) const {
-    const std::size_t each = jet_arrays() * jet_array_size() + arrays_.size + (2 + 3 * slots_per_worker) * layout_.size();
+    const std::size_t each =
+        jet_arrays() * jet_array_size() + arrays_.size + (2 + 3 * slots_per_worker) * layout_.size();
     const auto affordable = static_cast<std::int64_t>(free_device_memory() / 2 / (each * sizeof(Real)));
     const std::int64_t enough = 2 * job.device.multiProcessorCount;
     return static_cast<int>(std::max<std::int64_t>(std::min({job.runs, enough, affordable}), 1));

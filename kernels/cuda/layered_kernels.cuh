@@ -140,7 +140,8 @@ __global__ void __launch_bounds__(block_threads) evaluate_losses(Batch<Real> bat
   const auto for_each_entry = [&](int count, const auto& f) {
     Team::for_each(count * rows, [&](int k) {
       const int site = k / rows;
-      f(site, outputs.row(int(blockIdx.x), k / fan_out)[k % fan_out], context.jets[k % rows * context.jets_stride + site]);
+      f(site, outputs.row(int(blockIdx.x), k / fan_out)[k % fan_out],
+        context.jets[k % rows * context.jets_stride + site]);
     });
     Team::sync();
   };

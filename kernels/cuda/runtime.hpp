@@ -77,7 +77,8 @@ class Stream {
   }
 
   template <class... Parameters, class... Arguments>
-  void launch(void (*kernel)(Parameters...), dim3 blocks, std::size_t shared_bytes, const Arguments&... arguments) const {
+  void launch(void (*kernel)(Parameters...), dim3 blocks, std::size_t shared_bytes,
+              const Arguments&... arguments) const {
     cudaLaunchConfig_t config{};
     config.gridDim = blocks;
     config.blockDim = dim3(block_threads);

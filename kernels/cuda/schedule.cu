@@ -43,7 +43,8 @@ int with_thrust(const Stream& stream, const F& f) {
 
 }  // namespace
 
-int queue_training_runs(const Stream& stream, const RunRecord* records, int slots, int points, bool draining, int* queue) {
+int queue_training_runs(const Stream& stream, const RunRecord* records, int slots, int points, bool draining,
+                        int* queue) {
   return with_thrust(stream, [&](const auto& policy) {
     const thrust::counting_iterator<int> first(0);
     int* const end = thrust::copy_if(policy, first, first + slots, queue, IsTraining{records, true});

@@ -20,7 +20,9 @@ struct FleetView {
   Real* states;  // the weights and Adam's two moments, layout.size() each
 
   [[nodiscard]] constexpr LossSample* history(int slot) const { return histories + std::size_t(slot) * max_history; }
-  [[nodiscard]] constexpr Real* uniforms_of(int slot) const { return uniforms + std::size_t(slot) * task.plain.uniforms; }
+  [[nodiscard]] constexpr Real* uniforms_of(int slot) const {
+    return uniforms + std::size_t(slot) * task.plain.uniforms;
+  }
   [[nodiscard]] constexpr Real* state(int slot) const { return states + std::size_t(slot) * 3 * layout.size(); }
 };
 

@@ -65,7 +65,8 @@ PINNFLEET_INLINE std::array<V, Channels> activate(const Jet<V, max_channels + 1>
 
 // The jet of the activation's slope along z: all that the backward pass needs.
 template <class V, std::size_t Channels>
-PINNFLEET_INLINE std::array<V, Channels> slope_jet(const Jet<V, max_channels + 1>& d, const std::array<V, Channels>& z) {
+PINNFLEET_INLINE std::array<V, Channels> slope_jet(const Jet<V, max_channels + 1>& d,
+                                                   const std::array<V, Channels>& z) {
   return compose<1>(d, z);
 }
 

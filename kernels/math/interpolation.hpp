@@ -14,7 +14,8 @@ struct SeriesSource {
 
   PINNFLEET_INLINE static SeriesSource of(const Context<Real>& context, int panel, int row) {
     const Task<Real>& task = context.task;
-    const Real half_span = (context.edges[panel + 1] - context.edges[panel]) * Real(context.run.settings.time_scale) / 2;
+    const Real half_span =
+        (context.edges[panel + 1] - context.edges[panel]) * Real(context.run.settings.time_scale) / 2;
     if (row < task.rows - task.network.outputs) return {task.tables->fit[0], row, false, 1, half_span};
     return {task.tables->fit[1], row - task.network.outputs, true, 1 / half_span, 1};
   }
@@ -147,7 +148,7 @@ struct PanelPoints {
     const V second = mul_sub(x + x, x, V(1));
     const V twice_second = second + second;
     std::array<V, panel_terms> term = {V(1), x, second, mul_sub(twice_second, x, x)};
-PINNFLEET_UNROLL
+    PINNFLEET_UNROLL
     for (int k = 0; k < panel_terms; ++k) {
       if (k >= 4) term[k] = mul_sub(twice_second, term[k - 2], term[k - 4]);
       f(k, term[k]);
@@ -169,7 +170,8 @@ PINNFLEET_INLINE void interpolate(const Context<Real>& context, const Real* seri
     Real* const values = destination(index % rows);
     Team::for_each_lane(panel.begin, panel.end, [&](auto at) {
       std::array<V, 2> sums = {V(0), V(0)};
-      panel.for_each_term(at, [&](int k, V polynomial) { sums[k % 2] = mul_add(V(terms[k]), polynomial, sums[k % 2]); });
+      panel.for_each_term(at,
+                          [&](int k, V polynomial) { sums[k % 2] = mul_add(V(terms[k]), polynomial, sums[k % 2]); });
       at.store(values, sums[0] + sums[1]);
     });
   });

@@ -77,7 +77,8 @@ PINNFLEET_INLINE SiteGroup<Real> next_group(Context<Real>& context, int done, in
   return {context.nodes, done, node_count(panels) - done};
 }
 
-// Replaces the group's jets by their adjoints. If it returns false, the mesh was too coarse: begin again with no site done.
+// Replaces the group's jets by their adjoints. If it returns false, the mesh was too coarse: begin again with no site
+// done.
 template <class Team, class Real>
 PINNFLEET_INLINE bool group_loss(Context<Real>& context, const SiteGroup<Real>& group) {
   if (context.run.mesh.panels > 0) return spectral_loss<Team>(context);
