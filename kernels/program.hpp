@@ -42,6 +42,8 @@ enum class Op : std::uint16_t {
   erfc,
   atan2,
   pow,
+  bessel_j,     // at a, of the whole order b
+  bessel_y,     // likewise
   table,        // at a, the table that starts at Program::tables[b], where b is a plain index
   table_slope,  // its derivative
   // Works in place on growth_slots(n) slots from `out` on, with n = a. Before: a gate, then an n×n matrix by rows.

@@ -1,4 +1,21 @@
 find_package(fmt REQUIRED)
+find_package(pegtl REQUIRED)
 
-add_library(pinnfleet_systems STATIC input_error.cpp)
-target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels PRIVATE fmt::fmt)
+# The built-in models are compiled in as text.
+set(builtin_models "")
+foreach(name pitchfork duffing van-der-pol lotka-volterra forced-duffing)
+  file(READ models/${name}.ode text)
+  string(APPEND builtin_models "BuiltinModel{\"${name}\", R\"ode(${text})ode\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS models/${name}.ode)
+endforeach()
+file(CONFIGURE OUTPUT builtin_models.inc CONTENT "@builtin_models@" @ONLY)
+
+add_library(pinnfleet_systems STATIC
+  dynamics.cpp input_error.cpp loss.cpp model.cpp
+  ode/ambiguity.cpp ode/arrays.cpp ode/assemble.cpp ode/coupling.cpp ode/functions.cpp ode/lines.cpp
+  ode/penalty_formula.cpp ode/scope.cpp ode/source.cpp ode/syntax.cpp ode/table.cpp
+  symbolic/compile.cpp symbolic/derivative.cpp symbolic/graph.cpp symbolic/schedule.cpp)
+target_include_directories(pinnfleet_systems PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels PRIVATE fmt::fmt taocpp::pegtl)
+# Nothing here runs in a training step, and lighter optimisation halves the time to build.
+target_compile_options(pinnfleet_systems PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -3,6 +3,8 @@
 // The inputs of each program are t, then the state. Its uniforms are Scenario::parameters.
 #pragma once
 
+#include <optional>
+
 #include "kernels/program.hpp"
 #include "systems/model.hpp"
 
@@ -10,8 +12,9 @@ namespace pinnfleet {
 
 // f: an output for each state.
 Program rate_program(const Model& model);
-// J = ∂f/∂u, by rows.
-Program jacobian_program(const Model& model);
+// J = ∂f/∂u, by rows: all from `first_row` on, unless `rows` is given. A dense J of 256 states has more entries than a
+// program has slots, and must be taken in parts.
+Program jacobian_program(const Model& model, int first_row = 0, std::optional<int> rows = std::nullopt);
 // An output for each of Model::aux.
 Program aux_program(const Model& model);
 

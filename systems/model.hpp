@@ -61,9 +61,11 @@ struct Model {
   // These throw an InputError that offers the nearest name, or says why a `number` or derived parameter cannot be set.
   [[nodiscard]] int state_index(std::string_view state) const;
   [[nodiscard]] int parameter_index(std::string_view parameter) const;
+  // Throws an InputError if the scenario has the wrong count of values, or one that is not finite.
+  void check(const Scenario& scenario) const;
 };
 
-// Gives the contents of a file that a `table` line names, or throws an InputError.
+// Gives the contents of a file that a `table` or `#include` line names, or throws an InputError.
 using TableReader = std::function<std::string(const std::string& name)>;
 // Reads from disk; relative names start at `folder`.
 TableReader tables_in(std::filesystem::path folder);

@@ -1,0 +1,48 @@
+// The text of a model, and messages that point into it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinnfleet::ode {
+
+constexpr std::size_t max_text_bytes = 4U << 20U;  // of a model with its included files, and again with arrays expanded
+
+// An offset into the files of a Source, laid end to end.
+using Place = std::uint32_t;
+
+// Text whose characters each know where they came from. There is one more place, for the end.
+struct Line {
+  std::string text;
+  std::vector<Place> places;
+  bool in_array = false;
+};
+
+class Source {
+ public:
+  // Adds a file and returns its lines, without a byte-order mark or line ends of any kind.
+  std::vector<Line> add(std::string name, std::string_view text);
+  // "file:line"
+  [[nodiscard]] std::string line_of(Place place) const;
+  // Throws an InputError with the file, line and column, the message, the line's text and a caret.
+  [[noreturn]] void fail(Place place, std::string_view message) const;
+
+ private:
+  struct LineStart {
+    Place place;
+    int file, number;
+  };
+  [[nodiscard]] LineStart start_of(Place place) const;
+
+  std::string text_;
+  std::vector<std::string> files_;
+  std::vector<LineStart> starts_;
+};
+
+// Without a UTF-8 byte-order mark. Refuses UTF-16 and binary files.
+std::string_view plain_text(std::string_view name, std::string_view text);
+
+}  // namespace pinnfleet::ode

@@ -1,0 +1,207 @@
+#include "systems/ode/syntax.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "systems/ode/grammar.hpp"
+
+namespace pinnfleet::ode {
+namespace {
+
+namespace peg = tao::pegtl;
+using grammar::Token;
+using Kind = Statement::Kind;
+
+template <char Symbol>
+using Mark = peg::one<Symbol>;
+struct Entry : peg::plus<peg::not_one<' ', '\t', ','>> {};
+struct Label : peg::plus<peg::not_one<' ', '\t', ',', '='>> {};
+struct Rest : peg::plus<peg::any> {};
+struct Separators : peg::star<peg::one<' ', '\t', ','>> {};
+struct AtZero : peg::seq<Mark<'('>, Token<Mark<'0'>>, Token<Mark<')'>>> {};
+struct PerTime : peg::seq<Mark<'/'>, grammar::Word<'d', 't'>> {};
+
+class LineParser {
+ public:
+  LineParser(const Source& source, const Line& line) : source_(source), line_(line), input_(line.text, "") {}
+
+  Formula formula() {
+    grammar::Trees trees = {source_, line_, {}};
+    peg::parse<grammar::Whole, grammar::Action, grammar::Control>(input_, trees);
+    refuse_ambiguity(source_, line_, trees.stack.back());
+    return trees.pop();
+  }
+
+  std::vector<Statement> statements(Keyword keyword) {
+    switch (keyword) {
+      case Keyword::parameter: return list(Kind::parameter);
+      case Keyword::number: return list(Kind::number);
+      case Keyword::initial: return list(Kind::initial);
+      case Keyword::option: return options();
+      case Keyword::aux: return {assignment(named<Label>(Kind::aux))};
+      case Keyword::special: return {assignment(named<grammar::Name>(Kind::special))};
+      case Keyword::table: return {table()};
+      default: return {definition()};
+    }
+  }
+
+ private:
+  // The place of the next thing on the line.
+  Place here() {
+    peg::parse<grammar::Blanks>(input_);
+    return line_.places[input_.current() - line_.text.data()];
+  }
+
+  template <class Rule>
+  std::optional<std::string> take() {
+    here();
+    const char* const start = input_.current();
+    if (!peg::parse<Rule>(input_)) return std::nullopt;
+    return std::string(start, input_.current());
+  }
+
+  template <class Rule>
+  std::string expect(std::string_view what) {
+    const auto text = take<Rule>();
+    if (!text) source_.fail(here(), fmt::format("expected {}", what));
+    return *text;
+  }
+
+  template <class Rule>
+  Statement named(Kind kind) {
+    const Place place = here();
+    return {.kind = kind, .name = expect<Rule>("a name"), .place = place};
+  }
+
+  Statement assignment(Statement statement) {
+    expect<Mark<'='>>("=");
+    statement.formula = formula();
+    return statement;
+  }
+
+  // XPPAUT reads the digits that a value starts with, and drops the rest in silence.
+  template <class Rule = Entry>
+  Formula number(const Statement& statement) {
+    const Place place = here();
+    const std::string text = expect<Rule>("a number");
+    if (const auto value = plain_number(text)) return {.place = place, .value = *value};
+    if (text.ends_with(';')) source_.fail(place, "expected a number; entries are parted by commas or blanks, not by ;");
+    peg::memory_input digits(text, "");
+    if (peg::parse<peg::seq<peg::opt<peg::one<'+', '-'>>, grammar::Number, peg::eof>>(digits)) {
+      source_.fail(place, "this number is outside the range of float64");
+    }
+    const bool derivable = statement.kind == Kind::parameter || statement.kind == Kind::number;
+    source_.fail(place, fmt::format("XPPAUT takes a plain number here, and would read {} as {}; write the value out{}",
+                                    text, leading_number(text),
+                                    derivable ? fmt::format(", or derive it: !{}={}", statement.name, text) : ""));
+  }
+
+  static double leading_number(std::string_view text) {
+    double value = 0;
+    std::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), value);
+    return value;
+  }
+
+  // A value with the operators that follow it across blanks, so that `1 / 3` is refused as a whole.
+  struct Operator : peg::one<'+', '-', '*', '/', '^'> {};
+  struct Value
+      : peg::seq<peg::plus<peg::sor<peg::seq<Token<Operator>, grammar::Blanks>, peg::not_one<' ', '\t', ','>>>> {};
+
+  std::vector<Statement> list(Kind kind) {
+    std::vector<Statement> entries;
+    while (take<Separators>() && !input_.empty()) {
+      Statement& entry =
+          entries.emplace_back(kind == Kind::initial ? named<grammar::PrimedName>(kind) : named<grammar::Name>(kind));
+      if (kind == Kind::initial) take<AtZero>();
+      if (take<Mark<'='>>()) entry.formula = number<Value>(entry);
+    }
+    return entries;
+  }
+
+  // XPPAUT knows an option by how its name starts. Those that bear only on its own output are passed over.
+  std::vector<Statement> options() {
+    std::vector<Statement> entries;
+    while (take<Separators>() && !input_.empty()) {
+      Statement entry = {.kind = Kind::option, .place = here()};
+      const std::string label = lower_case(take<Label>().value_or(""));
+      for (const char* name : {"meth", "total", "t0"}) entry.name = label.starts_with(name) ? name : entry.name;
+      if (entry.name.empty()) {
+        if (take<Mark<'='>>()) take<peg::seq<peg::not_at<Label, Mark<'='>>, Entry>>();
+        continue;
+      }
+      expect<Mark<'='>>("=");
+      if (entry.name == "meth") {
+        entry.words = {lower_case(expect<Entry>("a method"))};
+      } else {
+        entry.formula = number<Value>(entry);
+      }
+      entries.push_back(std::move(entry));
+    }
+    return entries;
+  }
+
+  Statement table() {
+    Statement statement = named<grammar::Name>(Kind::file_table);
+    if (!take<Mark<'%'>>()) {
+      statement.words = {expect<Rest>("a file name, or % and a formula")};
+      return statement;
+    }
+    statement.kind = Kind::formula_table;
+    for (int k = 0; k < 3; ++k) statement.formula.parts.push_back(number(statement));
+    statement.formula.parts.push_back(formula());
+    return statement;
+  }
+
+  Statement definition() {
+    if (take<Mark<'!'>>()) return assignment(named<grammar::Name>(Kind::derived));
+    Statement statement = named<grammar::Name>(Kind::fixed);
+    const std::string primes = take<peg::plus<Mark<'\''>>>().value_or("");
+    if (take<AtZero>()) {
+      statement.kind = Kind::initial;
+      statement.name += primes;
+      if (line_.in_array) return assignment(statement);  // here XPPAUT does evaluate formulas
+      expect<Mark<'='>>("=");
+      statement.formula = number<Rest>(statement);
+      return statement;
+    }
+    if (!primes.empty()) {
+      statement.kind = Kind::equation;
+      statement.order = static_cast<int>(primes.size());
+    } else if (statement.name.size() > 1 && lower_case(statement.name)[0] == 'd' && take<PerTime>()) {
+      statement.kind = Kind::equation;
+      statement.order = 1;
+      statement.name.erase(0, 1);
+      if (std::isdigit(statement.name[0]) != 0) source_.fail(statement.place, "write higher orders with primes: x''=…");
+    } else if (take<Mark<'('>>()) {
+      statement.kind = Kind::function;
+      do {
+        statement.words.push_back(lower_case(expect<grammar::Name>("the name of an argument, or x(0)")));
+      } while (take<Mark<','>>());
+      expect<Mark<')'>>("a comma or )");
+    }
+    return assignment(statement);
+  }
+
+  const Source& source_;
+  const Line& line_;
+  peg::memory_input<peg::tracking_mode::lazy> input_;
+};
+
+}  // namespace
+
+std::vector<Statement> parse_statements(const Source& source, const KeywordLine& line) {
+  return LineParser(source, line.rest).statements(line.keyword);
+}
+
+Formula parse_formula(const Source& source, const Line& line) { return LineParser(source, line).formula(); }
+
+std::optional<double> plain_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace pinnfleet::ode
