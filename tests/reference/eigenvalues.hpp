@@ -1,0 +1,19 @@
+// Unstable growth by LAPACK.
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace pinnfleet::oracle {
+
+struct Growth {
+  double value = 0;              // Σ max(Re λ, 0)
+  std::vector<double> gradient;  // by rows
+  double gap = 1;                // the least distance from an unstable eigenvalue to a stable one, but at most 1
+};
+
+// Of an n×n matrix given by rows, from dgeev's left and right eigenvectors. The gradient is only meaningful where the
+// unstable eigenvalues are simple.
+Growth lapack_growth(std::span<const double> matrix, int n);
+
+}  // namespace pinnfleet::oracle
