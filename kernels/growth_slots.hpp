@@ -5,7 +5,7 @@ namespace pinnfleet {
 
 constexpr int max_growth_states = 16;
 
-// The gate, the matrix, then workspace.
-constexpr int growth_slots(int n) { return 1 + n * n; }
+// The gate, the matrix, then the workspace of kernels/math/schur.hpp: 2n + 2 rows of n complex numbers.
+constexpr int growth_slots(int n) { return 1 + n * n + 2 * n * (2 * n + 2); }
 
 }  // namespace pinnfleet
