@@ -1,0 +1,15 @@
+# The suite is compiled once, and linked with each list of devices.
+add_library(pinnfleet_backend_suite OBJECT backend_suite.cpp fleet_test.cpp gradient_test.cpp operations_test.cpp)
+target_link_libraries(pinnfleet_backend_suite PUBLIC pinnfleet_kernels pinnfleet_oracle pinnfleet_systems GTest::gtest)
+target_compile_options(pinnfleet_backend_suite PRIVATE -O0)
+
+pinnfleet_test(backend_tests SOURCES native_test.cpp
+  LIBRARIES pinnfleet_backend_suite pinnfleet_cpu pinnfleet_cuda_loader)
+
+include(emulated_backend.cmake OPTIONAL)
+if(TARGET pinnfleet_emulated_backend)
+  pinnfleet_test(emulated_tests SOURCES emulated_test.cpp
+    LIBRARIES pinnfleet_backend_suite pinnfleet_emulated_backend pinnfleet_emulator)
+endif()
+
+pinnfleet_test(growth_tests SOURCES growth_test.cpp LIBRARIES pinnfleet_cpu pinnfleet_oracle)
