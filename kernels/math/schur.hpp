@@ -47,6 +47,7 @@ class Schur {
   PINNFLEET_INLINE V decompose() {
     balance();
     normalize();
+    isolate();
     reduce_to_hessenberg();
     V failed(0);
     for (int last = n_ - 1; last > 0; --last) {
@@ -141,6 +142,42 @@ class Schur {
       at(offset).set(rotation.first(x, y));
       at(offset + gap * unit).set(rotation.second(x, y));
     }
+  }
+
+  // Moves each state that depends on no other to the bottom, then each that no other depends on to the top, leaving out
+  // those already moved. Their eigenvalues then stay on the diagonal, however ill-conditioned they are: an
+  // accumulator's zero is, near the equilibria of an epidemic.
+  PINNFLEET_INLINE void isolate() const {
+    V above_bottom = V(Real(n_));
+#pragma unroll 1
+    for (int by_columns = 0; by_columns < 2; ++by_columns) {
+      V searching(1);
+      for (int moved = 0; moved < n_ - 1 && any_nonzero(searching); ++moved) {
+        const int first = by_columns != 0 ? moved : 0;
+        const int end = first + n_ - moved;
+        V found(0);
+        for (int i = first; i < end; ++i) {
+          V coupling(0);
+#pragma unroll 1
+          for (int k = first; k < end; ++k) {
+            if (k != i) coupling = coupling + abs((by_columns != 0 ? t(k, i) : t(i, k)).re);
+          }
+          const V chosen = select(coupling == V(0), select(V(Real(i)) < above_bottom, searching - found, V(0)), V(0));
+          const int place = by_columns != 0 ? first : end - 1;
+          if (i != place && any_nonzero(chosen)) exchange(i, place, chosen);
+          found = found + chosen;
+        }
+        searching = found;
+        if (by_columns == 0) above_bottom = above_bottom - found;
+      }
+    }
+  }
+
+  // Swaps two states by a quarter turn, which is exact, where `chosen` is 1.
+  PINNFLEET_INLINE void exchange(int i, int j, V chosen) const {
+    const Rotation<V> turn{{V(1) - chosen, V(0)}, {chosen, V(0)}};
+    rotate(turn, i * n_, (j - i) * n_, 1, n_);
+    rotate(turn, i, j - i, n_, 2 * n_);
   }
 
   // Rotates rows i and i + 1 so that t(i + 1, j) vanishes.

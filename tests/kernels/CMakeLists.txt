@@ -13,3 +13,7 @@ if(TARGET pinnfleet_emulated_backend)
 endif()
 
 pinnfleet_test(growth_tests SOURCES growth_test.cpp LIBRARIES pinnfleet_cpu pinnfleet_oracle)
+
+# The benchmark checks itself against the reference, so it is built with the tests.
+add_executable(bench_growth ${PROJECT_SOURCE_DIR}/bench/growth.cpp)
+target_link_libraries(bench_growth PRIVATE pinnfleet_cpu pinnfleet_oracle)

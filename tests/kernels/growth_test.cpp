@@ -251,6 +251,40 @@ TEST_P(GrowthTest, AnAccumulatorDoesNotDrownTheOtherStates) {
   }
 }
 
+// An epidemic with almost nobody ill has the eigenvalues 0, about -1e-5 and -1/4, none of them unstable. Its transpose
+// and its other orders of states must not blur that zero either.
+TEST_P(GrowthTest, IsolatedEigenvaluesStayExact) {
+  const std::array<double, 9> epidemic = {-1e-5, -0.25, 0, 1e-5, -0.25, 0, 0, 0.5, 0};
+  std::vector<Matrix> matrices;
+  std::array<int, 3> place = {0, 1, n - 1};
+  do {
+    for (const bool transposed : {false, true}) {
+      Matrix& a = matrices.emplace_back(std::size_t(n) * n);
+      for (int k = 0; k < 9; ++k) a[place[k / 3] * n + place[k % 3]] = epidemic[transposed ? k % 3 * 3 + k / 3 : k];
+    }
+  } while (std::ranges::next_permutation(place).found);
+  for (const Growth& growth : evaluate(matrices)) {
+    EXPECT_EQ(growth.value, 0);
+    EXPECT_EQ(norm(growth.gradient), 0);
+  }
+}
+
+TEST_P(GrowthTest, ReducibleMatricesMatchLapack) {
+  std::vector<Matrix> matrices(cases);
+  for (int index = 0; index < cases; ++index) {
+    Matrix& a = matrices[index] = random_matrix();
+    for (int k = 0; k < n; ++k) {
+      if (const int row = index % n; k != row) a[row * n + k] = 0;
+      if (const int column = index / 3 % n; k != column) a[k * n + column] = 0;
+    }
+  }
+  const std::vector<Growth> actual = evaluate(matrices);
+  for (int i = 0; i < cases; ++i) {
+    const Growth expected = oracle::lapack_growth(matrices[i], n);
+    expect_near(actual[i], expected, matrices[i], expected.gap);
+  }
+}
+
 TEST_P(GrowthTest, ClosedGatesGiveZerosAndNonFiniteMatricesNaN) {
   for (const double bad : {NAN, INFINITY, -INFINITY}) {
     Matrix spoiled = random_matrix();

@@ -26,7 +26,7 @@ Growth lapack_growth(std::span<const double> matrix, int n) {
   for (int k = 0; k < n; ++k) {
     if (real[k] <= 0 || imaginary[k] < 0) continue;
     for (int other = 0; other < n; ++other) {
-      if (real[other] > 0) continue;
+      if (other == k) continue;
       growth.gap = std::min(growth.gap, std::hypot(real[k] - real[other], imaginary[k] - imaginary[other]));
     }
     // The first of a conjugate pair stands for both; the next column holds its vector's imaginary part.

@@ -9,7 +9,9 @@ namespace pinnfleet::oracle {
 struct Growth {
   double value = 0;              // Σ max(Re λ, 0)
   std::vector<double> gradient;  // by rows
-  double gap = 1;                // the least distance from an unstable eigenvalue to a stable one, but at most 1
+  // The least distance from an unstable eigenvalue to any other, but at most 1. Eigenvectors, and so this gradient,
+  // lose accuracy in proportion.
+  double gap = 1;
 };
 
 // Of an n×n matrix given by rows, from dgeev's left and right eigenvectors. The gradient is only meaningful where the
