@@ -28,7 +28,7 @@ INSTANTIATE_TEST_SUITE_P(, ThreadOrderTest, devices, ::testing::PrintToStringPar
 // A missing barrier shows here even if its effect is too small for the tolerance of the other tests.
 TEST_P(ThreadOrderTest, SameBitsInEveryOrder) {
   for (const Evaluation evaluation : {Evaluation::direct, Evaluation::automatic}) {
-    for (const int width : {19, 129}) {
+    for (const int width : {19, 171}) {
       oracle::Setup setup = small_setup(oracle::van_der_pol(), Penalty::stability, InitialCondition::soft);
       setup.network.width = width;
       setup.points = 270;

@@ -107,7 +107,7 @@ TEST_P(BackendTest, SameBitsForAnyBudgetAndAcrossCheckpoints) {
 // cuBLAS may choose another order of sums for another number of runs.
 TEST_P(BackendTest, SmallWideFleetAgreesWithItsRunsAlone) {
   oracle::Setup setup = fleet_setup(3);
-  setup.network = {2, 129, 1};
+  setup.network = {2, 171, 1};
   setup.settings.learning_rate = 1e-4;
   for (const Evaluation evaluation : evaluations) {
     setup.points = evaluation == Evaluation::direct ? 9 : 270;
@@ -152,7 +152,7 @@ TEST_P(BackendTest, SmallFleetIsUndisturbedByRunsThatDiverge) {
 }
 
 TEST_P(BackendTest, ASlotKeepsNothingOfARunThatDiverged) {
-  for (const int width : {6, 129}) {
+  for (const int width : {6, 171}) {
     oracle::Setup setup = fleet_setup(2);
     setup.network.width = width;
     const Problem problem = problem_of(setup, Evaluation::automatic);

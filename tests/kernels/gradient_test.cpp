@@ -118,7 +118,7 @@ TEST_P(BackendTest, WideAndDeepNetworks) {
   const std::vector<std::pair<oracle::System, NetworkShape>> cases = {
       {oracle::lotka_volterra(), {4, 128, 2, Activation::swish}},
       {oracle::duffing(), {2, 256, 1, Activation::sin}},
-      {oracle::mixed_orders(), {2, 150, 3, Activation::tanh}},
+      {oracle::mixed_orders(), {2, 180, 3, Activation::tanh}},
       {oracle::fourth_order(), {1, 300, 1, Activation::swish}},
       {oracle::pitchfork(), {12, 60, 1, Activation::tanh}}};
   for (const auto& [system, network] : cases) {
@@ -192,7 +192,7 @@ TEST_P(BackendTest, ModelFunctionsFarOutsideTheFastRange) {
 
 // The coefficient reaches zero on the way. A late start tests the bias corrections and the count in the points' key.
 TEST_P(BackendTest, SmallRunsFollowTheReferenceThroughAdam) {
-  for (const auto& [first, steps, width] : {std::array{0, 8, 11}, {0, 4, 130}, {69997, 70000, 11}}) {
+  for (const auto& [first, steps, width] : {std::array{0, 8, 11}, {0, 4, 171}, {69997, 70000, 11}}) {
     SCOPED_TRACE("from step " + std::to_string(first) + " at width " + std::to_string(width));
     oracle::Setup setup = small_setup(oracle::van_der_pol(), stability, soft);
     setup.network.width = width;
