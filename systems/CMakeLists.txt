@@ -1,5 +1,7 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(pegtl REQUIRED)
+find_package(SUNDIALS REQUIRED)
 
 # The built-in models are compiled in as text.
 set(builtin_models "")
@@ -11,11 +13,12 @@ endforeach()
 file(CONFIGURE OUTPUT builtin_models.inc CONTENT "@builtin_models@" @ONLY)
 
 add_library(pinnfleet_systems STATIC
-  dynamics.cpp input_error.cpp loss.cpp model.cpp
+  cvode.cpp dynamics.cpp equilibria.cpp forcing.cpp input_error.cpp loss.cpp model.cpp reference.cpp
   ode/ambiguity.cpp ode/arrays.cpp ode/assemble.cpp ode/coupling.cpp ode/functions.cpp ode/lines.cpp
   ode/penalty_formula.cpp ode/scope.cpp ode/source.cpp ode/syntax.cpp ode/table.cpp
   symbolic/compile.cpp symbolic/derivative.cpp symbolic/graph.cpp symbolic/schedule.cpp)
 target_include_directories(pinnfleet_systems PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels PRIVATE fmt::fmt taocpp::pegtl)
+target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels
+  PRIVATE Eigen3::Eigen fmt::fmt SUNDIALS::cvode taocpp::pegtl)
 # Nothing here runs in a training step, and lighter optimisation halves the time to build.
 target_compile_options(pinnfleet_systems PRIVATE $<$<CONFIG:Release>:-O1>)

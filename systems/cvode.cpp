@@ -1,0 +1,190 @@
+#include "systems/cvode.hpp"
+
+#include <cvode/cvode.h>
+#include <nvector/nvector_serial.h>
+#include <sunlinsol/sunlinsol_dense.h>
+#include <sunmatrix/sunmatrix_dense.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace pinnfleet {
+namespace {
+
+using End = Integration::End;
+
+void check(int flag) {
+  if (flag < 0) throw std::runtime_error("CVODE could not be set up: error " + std::to_string(flag));
+}
+
+template <class Handle, auto release>
+struct Owned : std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)> {
+  explicit Owned(Handle handle)
+      : Owned::unique_ptr(handle, [](Handle owned) {
+          if constexpr (std::is_invocable_v<decltype(release), Handle*>) {
+            release(&owned);
+          } else {
+            release(owned);
+          }
+        }) {
+    if (handle == nullptr) throw std::bad_alloc();
+  }
+};
+
+// SUNDIALS 7 changed the type of the communicator, and moved the reporting of errors to the context.
+SUNContext quiet_context() {
+  SUNContext context = nullptr;
+  check(SUNContext_Create({}, &context));
+#if SUNDIALS_VERSION_MAJOR >= 7
+  SUNContext_ClearErrHandlers(context);
+  SUNLogger logger = nullptr;
+  SUNContext_GetLogger(context, &logger);
+  SUNLogger_SetWarningFilename(logger, "/dev/null");
+#endif
+  return context;
+}
+
+// Time is counted from the last break, so that small steps after it are not lost to rounding.
+class Integrator {
+ public:
+  Integrator(const Program& rates, const Scenario& scenario, std::span<const double> times, const StepControl& control)
+      : rates_(rates, scenario.parameters),
+        control_(control),
+        times_(times),
+        size_(static_cast<sunindextype>(scenario.x0.size())),
+        point_(1 + scenario.x0.size()),
+        peaks_(scenario.x0.size()),
+        start_(scenario.t_start) {
+    result_.time = scenario.t_start;
+    std::ranges::copy(scenario.x0, values(state_.get()).begin());
+    void* const cvode = cvode_.get();
+#if SUNDIALS_VERSION_MAJOR < 7
+    check(CVodeSetErrFile(cvode, nullptr));
+#endif
+    check(CVodeSetUserData(cvode, this));
+    check(CVodeInit(cvode, right_side, 0, state_.get()));
+    check(CVodeWFtolerances(cvode, error_weights));
+    check(CVodeSetLinearSolver(cvode, solver_.get(), matrix_.get()));
+    check(CVodeSetMaxStep(cvode, control.largest_step));
+    // A switch that depends on the state is found by shrinking the step, a tenth at a time.
+    constexpr int max_retries = 100;
+    check(CVodeSetMaxErrTestFails(cvode, max_retries));
+    check(CVodeSetMaxConvFails(cvode, max_retries));
+  }
+
+  Integration run(std::span<const Break> breaks) {
+    double from = start_;
+    for (const Break& next : breaks) {
+      if (result_.end == End::reached) cross(from, next.before, next.after);
+      from = next.after;
+    }
+    if (result_.end == End::reached) cross(from, times_.back(), times_.back());
+    const auto last = values(state_.get());
+    result_.last.assign(last.begin(), last.end());
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] std::span<double> values(N_Vector vector) const { return {N_VGetArrayPointer(vector), peaks_.size()}; }
+
+  static int right_side(double elapsed, N_Vector state, N_Vector rates, void* data) {
+    auto& self = *static_cast<Integrator*>(data);
+    self.point_[0] = std::min(self.piece_start_ + elapsed, self.piece_end_);
+    std::ranges::copy(self.values(state), self.point_.begin() + 1);
+    self.rates_(self.point_, self.values(rates));
+    const bool finite = std::ranges::all_of(self.values(rates), [](double rate) { return std::isfinite(rate); });
+    return finite ? 0 : 1;  // 1 asks for a shorter step
+  }
+
+  static int error_weights(N_Vector state, N_Vector weights, void* data) {
+    constexpr double least = 1e-140;  // CVODE squares the weighted values
+    auto& self = *static_cast<Integrator*>(data);
+    const StepControl& control = self.control_;
+    const auto u = self.values(state);
+    for (std::size_t i = 0; i < u.size(); ++i) self.peaks_[i] = std::max(self.peaks_[i], std::abs(u[i]));
+    const double largest = std::ranges::max(self.peaks_);
+    for (std::size_t i = 0; i < u.size(); ++i) {
+      const double peak = control.pooled ? largest : self.peaks_[i];
+      const double allowance = control.shares[i] > 0 ? control.shares[i] * peak + control.floor : least;
+      self.values(weights)[i] = 1 / (control.relative * (std::abs(u[i]) + allowance));
+    }
+    return 0;
+  }
+
+  void record(N_Vector state) {
+    result_.states.insert(result_.states.end(), values(state).begin(), values(state).end());
+    ++row_;
+  }
+
+  // Whether the steps of late are so short that the end is out of reach.
+  bool out_of_work() {
+    constexpr long window = 50'000;
+    constexpr double patience = 10;  // steps may still lengthen
+    if (++steps_ % window == 0) {
+      const double covered = result_.time - std::exchange(window_start_, result_.time);
+      const double needed = window * (times_.back() - result_.time) / covered;
+      if (needed > patience * static_cast<double>(control_.max_steps)) return true;
+    }
+    return steps_ > control_.max_steps;
+  }
+
+  // Integrates from `from` to `to`. The state there also stands for the times up to `until`.
+  void cross(double from, double to, double until) {
+    constexpr int max_stalls = 500;  // steps in a row that rounding swallows
+    piece_start_ = from;
+    piece_end_ = to;
+    while (row_ < times_.size() && times_[row_] <= from) record(state_.get());
+    const double length = to - from;
+    if (length > 0) {
+      check(CVodeReInit(cvode_.get(), 0, state_.get()));
+      check(CVodeSetStopTime(cvode_.get(), length));
+    }
+    int stalls = 0;
+    for (double elapsed = 0; elapsed < length;) {
+      const double previous = elapsed;
+      const int flag = CVode(cvode_.get(), length, state_.get(), &elapsed, CV_ONE_STEP);
+      stalls = elapsed > previous ? 0 : stalls + 1;
+      if (flag < 0 || stalls > max_stalls) result_.end = End::failed;
+      if (result_.end != End::reached) return;
+      result_.time = from + elapsed;
+      while (row_ < times_.size() && times_[row_] - from < elapsed) {
+        check(CVodeGetDky(cvode_.get(), times_[row_] - from, 0, between_.get()));
+        record(between_.get());
+      }
+      if (out_of_work()) result_.end = End::exhausted;
+    }
+    while (row_ < times_.size() && times_[row_] <= until) record(state_.get());
+  }
+
+  PointEvaluator rates_;
+  const StepControl& control_;
+  std::span<const double> times_;
+  sunindextype size_;
+  std::vector<double> point_, peaks_;
+  double start_;
+  double piece_start_ = 0, piece_end_ = 0, window_start_ = start_;
+  std::size_t row_ = 0;
+  long steps_ = 0;
+  Integration result_;
+
+  Owned<SUNContext, SUNContext_Free> context_{quiet_context()};
+  Owned<N_Vector, N_VDestroy> state_{N_VNew_Serial(size_, context_.get())};
+  Owned<N_Vector, N_VDestroy> between_{N_VNew_Serial(size_, context_.get())};
+  Owned<SUNMatrix, SUNMatDestroy> matrix_{SUNDenseMatrix(size_, size_, context_.get())};
+  Owned<SUNLinearSolver, SUNLinSolFree> solver_{SUNLinSol_Dense(state_.get(), matrix_.get(), context_.get())};
+  Owned<void*, CVodeFree> cvode_{CVodeCreate(CV_BDF, context_.get())};
+};
+
+}  // namespace
+
+Integration integrate_with_cvode(const Program& rates, const Scenario& scenario, std::span<const double> times,
+                                 std::span<const Break> breaks, const StepControl& control) {
+  return Integrator(rates, scenario, times, control).run(breaks);
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,37 @@
+// One integration with SUNDIALS CVODE: backward differentiation formulas, which cope with stiffness.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/program.hpp"
+#include "systems/forcing.hpp"
+#include "systems/model.hpp"
+
+namespace pinnfleet {
+
+// A step may err in state i by relative·(|u_i| + shares[i]·peak_i + floor), where peak_i is the largest |u_i| so far,
+// or the largest of any state if the peaks are `pooled`.
+struct StepControl {
+  double relative = 1e-10;
+  std::vector<double> shares;
+  bool pooled = false;
+  double floor = 0;         // ignored by states whose share is zero
+  double largest_step = 0;  // zero for no limit
+  long max_steps = 0;
+};
+
+struct Integration {
+  enum class End { reached, failed, exhausted };
+
+  End end = End::reached;
+  double time = 0;             // how far it came
+  std::vector<double> last;    // the state there
+  std::vector<double> states;  // at each of the times that it passed
+};
+
+// `rates` is the model's rate_program. `times` do not fall. It starts afresh at each break.
+Integration integrate_with_cvode(const Program& rates, const Scenario& scenario, std::span<const double> times,
+                                 std::span<const Break> breaks, const StepControl& control);
+
+}  // namespace pinnfleet
