@@ -25,7 +25,7 @@ void PointEvaluator::operator()(std::span<const double> inputs, std::span<double
   const ProgramView<double> view = view_of(*program_);
   const auto file = RegisterFile<double>::over(registers_.data(), view, 1);
   std::copy(inputs.begin(), inputs.end(), file.slots);
-  interpret(view, file, 0, 1, 1);
+  interpret(view, file, 0, 1);
   for (std::size_t k = 0; k < outputs.size(); ++k) outputs[k] = file.slots[view.outputs[k]];
 }
 

@@ -130,7 +130,7 @@ void evaluate_program(const Program& program, std::span<const double> uniforms, 
   for (std::size_t first = 0; first < points; first += file.capacity()) {
     const std::size_t count = std::min<std::size_t>(file.capacity(), points - first);
     for (int k = 0; k < program.inputs; ++k) std::copy_n(&inputs[k * points + first], count, file.points(k));
-    interpret(view, file, 0, static_cast<int>(divide_up(count, lanes)), 1);
+    interpret(view, file, 0, static_cast<int>(divide_up(count, lanes)));
     for (std::size_t k = 0; k < program.outputs.size(); ++k) {
       std::copy_n(file.points(program.outputs[k]), count, &outputs[k * points + first]);
     }

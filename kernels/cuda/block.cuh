@@ -153,17 +153,14 @@ struct Moments {
 template <class Real, int Channels>
 struct Activated {
   Jet<Real, Channels> jet, slope;
-};
 
-// The neuron numbered `width` is the constant 1 that carries the next layer's bias; those beyond it are 0.
-template <Activation Kind, class Real, std::size_t Channels>
-PINNFLEET_INLINE Activated<Real, Channels> activate_neuron(const std::array<Real, Channels>& z, int neuron, int width) {
-  auto derivatives = activation_derivatives<Kind>(z[0]);
-#pragma unroll
-  for (int k = 0; k <= int(Channels); ++k) {
-    if (neuron >= width) derivatives[k] = k == 0 && neuron == width ? 1 : 0;
+  template <Activation Function>
+  PINNFLEET_INLINE static Activated of(const Jet<Real, Channels>& z) {
+    const auto derivatives = activation_derivatives<Function>(z[0]);
+    return {activate(derivatives, z), slope_jet(derivatives, z)};
   }
-  return {activate(derivatives, z), slope_jet(derivatives, z)};
-}
+  // The neuron numbered `width` is the constant 1 that carries the next layer's bias; those beyond it are 0.
+  PINNFLEET_INLINE static Activated constant(Real value) { return {{value}, {}}; }
+};
 
 }  // namespace pinnfleet::cuda

@@ -69,8 +69,8 @@ PINNFLEET_INLINE void take_run(const FusedLaunch<Real>& launch, int slot) {
     context.near = shared + plan.near;
     context.near_size = {plan.gradient - plan.near, plan.shared_size - plan.near};
     header.layout = fleet.layout;
-    header.places = {plan.buffers,        plan.buffer_size,          plan.gradient,
-                     plan.stash_per_tile, memory + plan.arrays.size, fleet.state(slot) + fleet.layout.size()};
+    header.places = {plan.buffers, plan.buffer_size, plan.gradient, memory + plan.arrays.size,
+                     fleet.state(slot) + fleet.layout.size()};
     header.first_step = context.run.step;
   }
   const int outputs = first_adjoint_output + fleet.task.rows;

@@ -9,7 +9,7 @@ namespace pinnfleet::cuda {
 // See FusedPlan.
 template <class Real>
 struct NetworkPlaces {
-  int buffers, buffer_size, gradient, stash_per_tile;
+  int buffers, buffer_size, gradient;
   Real* stash;
   Real* moments;
 };

@@ -8,7 +8,7 @@
 namespace pinnfleet::cuda {
 
 // For the paper's network in float32 with three channels, in KiB of shared memory:
-//   context 1, weights 35, two buffers of a tile's jets 21, gradient 33, points and jets 8, programs and tables 7,
+//   context 1, weights 35, two buffers of a tile's jets 24, gradient 33, points and jets 8, programs and tables 7,
 // so that two blocks share a multiprocessor and one computes while the other waits at a barrier. The buffers and the
 // gradient are idle during the loss head, which uses them as its scratch. Adam's moments and the layers' jets, which
 // only the thread that wrote them reads again, stay in device memory, where L2 serves them.
@@ -25,7 +25,6 @@ struct FusedPlan {
   int buffers, buffer_size, gradient, shared_size;
 
   WorkerArrays arrays;
-  int stash_per_tile;
   std::size_t worker_size;  // in device memory: the arrays, then the stash
 
   // Nothing that sets the order of sums depends on the programs, so a run's bits do not depend on the rest of its
@@ -33,8 +32,8 @@ struct FusedPlan {
   static std::optional<FusedPlan> make(const Problem& problem, const cudaDeviceProp& device) {
     const WeightLayout layout(problem.network);
     const int channels = problem.order + 1;
-    // The gradient's product reads up to 8 numbers past a buffer's last row.
-    const int buffer_size = channels * tile * layout.stride + 8;
+    // The gradient's product takes 16 neurons at a time.
+    const int buffer_size = channels * tile * round_up(layout.stride, 16);
     const std::int64_t least = std::int64_t{header} + layout.padded_size() + 2 * buffer_size + layout.size();
     const auto whole = static_cast<int>(device.sharedMemPerBlockOptin / sizeof(Real));
     const auto half =
@@ -56,18 +55,10 @@ struct FusedPlan {
     const int buffers = take(2 * buffer_size);
     const int gradient = take(layout.size());
 
-    const int stash_per_tile = (problem.network.depth - 1) * channels * tile * layout.stride;
-    return FusedPlan{staging,
-                     staging_size,
-                     small_arrays,
-                     near,
-                     buffers,
-                     buffer_size,
-                     gradient,
-                     end,
-                     arrays,
-                     stash_per_tile,
-                     arrays.size + std::size_t(stash_per_tile) * divide_up(max_nodes, tile)};
+    const std::size_t stash = std::size_t(problem.network.depth - 1) * channels * max_nodes * layout.stride;
+    static_assert(max_nodes % tile == 0);
+    return FusedPlan{staging,     staging_size, small_arrays, near,   buffers,
+                     buffer_size, gradient,     end,          arrays, arrays.size + stash};
   }
 };
 

@@ -113,9 +113,10 @@ PINNFLEET_INLINE void with_own_jet(int channels, int neurons, int sites, const F
 template <class Real>
 __global__ void activate_layer(NetworkShape shape, int channels, int sites, Matrices<Real> slopes, Matrices<Real> out) {
   with_own_jet<Real>(channels, shape.width + 1, sites, [&](int neuron, const auto& load, const auto& store) {
-    const auto z = neuron < shape.width ? load(slopes) : decltype(load(slopes)){};
-    with_activation(shape.activation, [&](auto kind) {
-      const auto activated = activate_neuron<kind>(z, neuron, shape.width);
+    using Neuron = Activated<Real, std::tuple_size_v<decltype(load(slopes))>>;
+    if (neuron == shape.width) return store(out, Neuron::constant(1).jet);
+    with_activation(shape.activation, [&](auto function) {
+      const Neuron activated = Neuron::template of<function>(load(slopes));
       store(out, activated.jet);
       store(slopes, activated.slope);
     });

@@ -30,8 +30,32 @@ struct alignas(std::min<std::size_t>(16, Count * sizeof(Scalar))) Pack {
 #pragma unroll
     for (int k = 0; k < Count; ++k) v[k] = x;
   }
-  PINNFLEET_INLINE static Pack load(const Real* from) { return *reinterpret_cast<const Pack*>(from); }
-  PINNFLEET_INLINE void store(Real* to) const { *reinterpret_cast<Pack*>(to) = *this; }
+  // nvcc keeps an access wide only if it goes through one of CUDA's own vector types.
+  using Word = std::conditional_t<sizeof(Real) == 8, double2, std::conditional_t<Count == 4, float4, float2>>;
+  static constexpr int word_lanes = sizeof(Word) / sizeof(Real);
+
+  PINNFLEET_INLINE static Pack load(const Real* from) {
+    Pack pack;
+#pragma unroll
+    for (int k = 0; k < Count; k += word_lanes) {
+      const Word word = *reinterpret_cast<const Word*>(from + k);
+      pack.v[k] = word.x;
+      pack.v[k + 1] = word.y;
+      if constexpr (word_lanes == 4) {
+        pack.v[2] = word.z;
+        pack.v[3] = word.w;
+      }
+    }
+    return pack;
+  }
+  PINNFLEET_INLINE void store(Real* to) const {
+    if constexpr (word_lanes == 4) {
+      *reinterpret_cast<Word*>(to) = Word{v[0], v[1], v[2], v[3]};
+    } else {
+#pragma unroll
+      for (int k = 0; k < Count; k += 2) *reinterpret_cast<Word*>(to + k) = Word{v[k], v[k + 1]};
+    }
+  }
 
   // The pack whose lane k is f(k).
   template <class F>

@@ -24,31 +24,54 @@ struct RegisterFile {
   }
 };
 
-// Works on the packs first, first + stride, … below `end`. Callers that take different packs need no barrier.
+// The packs of an operand, one after the other. A uniform repeats.
 template <class V>
-PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterFile<V> file, int first, int end,
-                                int stride) {
+class Operand {
+ public:
+  PINNFLEET_INLINE Operand(RegisterFile<V> file, int k, int first)
+      : pack_(file.slots + (k < 0 ? k : k * file.packs + first)), step_(k < 0 ? 0 : 1) {}
+
+  PINNFLEET_INLINE RealOf<V>* next_lanes() {
+    pack_ += step_;
+    return reinterpret_cast<RealOf<V>*>(pack_ - step_);
+  }
+  PINNFLEET_INLINE V next() { return load_pack<V>(next_lanes()); }
+
+ private:
+  V* pack_;
+  std::ptrdiff_t step_;
+};
+
+// Works on `count` packs from `first` on. Callers that take different packs need no barrier.
+template <class V>
+PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterFile<V> file, int first, int count) {
   using Real = RealOf<V>;
-  if (first >= end) return;
-  const Instruction* const last = program.code + program.length;
-  for (const Instruction* next = program.code; next != last; ++next) {
-    const Instruction instruction = *next;
-    V* const out = file.slots + instruction.out * file.packs;
-    const auto operand = [&](int k, int pack) -> const V& { return file.slots[k < 0 ? k : k * file.packs + pack]; };
+  const Instruction* const code = program.code;
+  const int length = program.length;
+  if (length == 0) return;
+  Instruction upcoming = code[0];
+  for (int place = 1; place <= length; ++place) {
+    const Instruction instruction = upcoming;
+    upcoming = code[place < length ? place : 0];
+    V* const out = file.slots + (instruction.out * file.packs + first);
+    Operand<V> first_operand(file, instruction.a, first);
+    Operand<V> second_operand(file, instruction.b, first);
+    Operand<V> third_operand(file, instruction.c, first);
     const auto map = [&](const auto& f) {
-      for (int i = first; i < end; i += stride) {
-        out[i] = f(operand(instruction.a, i), operand(instruction.b, i), operand(instruction.c, i));
+      for (int i = 0; i < count; ++i) {
+        store_pack(f(first_operand.next(), second_operand.next(), third_operand.next()),
+                   reinterpret_cast<Real*>(out + i));
       }
     };
-    const auto map_lanes = [&](int second, const auto& f) {
-      for (int i = first; i < end; i += stride) {
-        const Real* a = reinterpret_cast<const Real*>(&operand(instruction.a, i));
-        const Real* b = reinterpret_cast<const Real*>(&operand(second, i));
+    const auto map_lanes = [&](const auto& f) {
+      for (int i = 0; i < count; ++i) {
+        const Real* const a = first_operand.next_lanes();
+        const Real* const b = second_operand.next_lanes();
 #pragma unroll 1
-        for (int lane = 0; lane < lanes_of<V>; ++lane) reinterpret_cast<Real*>(out + i)[lane] = f(a[lane], b[lane]);
+        for (int lane = 0; lane < lanes_of<V>; ++lane) reinterpret_cast<Real*>(out + i)[lane] = f(a + lane, b + lane);
       }
     };
-    using In = const V&;
+    using In = V;
     switch (instruction.op) {
       case Op::copy: map([](In a, In, In) { return a; }); break;
       case Op::neg: map([](In a, In, In) { return -a; }); break;
@@ -73,14 +96,14 @@ PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterF
       case Op::select: map([](In a, In b, In c) { return select(a == V(0), c, b); }); break;
       case Op::table:
       case Op::table_slope:
-        map_lanes(0, [&](Real a, Real) {
-          return table_lookup(program.tables + instruction.b, a, instruction.op == Op::table_slope);
+        map_lanes([&](const Real* a, const Real*) {
+          return table_lookup(program.tables + instruction.b, *a, instruction.op == Op::table_slope);
         });
         break;
       case Op::growth:
-        for (int i = first; i < end; i += stride) unstable_growth(out + i, file.packs, instruction.a);
+        for (int i = 0; i < count; ++i) unstable_growth(out + i, file.packs, instruction.a);
         break;
-      default: map_lanes(instruction.b, [&](Real a, Real b) { return lane_function(instruction.op, a, b); });
+      default: map_lanes([&](const Real* a, const Real* b) { return lane_function(instruction.op, *a, *b); });
     }
   }
 }

@@ -59,7 +59,11 @@ PINNFLEET_OUTLINE void run_loss_program(Context<Real>& context, const ProgramVie
   Team::for_each(spare * (first_jet_input + context.task.rows),
                  [&](int k) { file.points(k / spare)[count + k % spare] = 0; });
   Team::sync();
-  interpret(program, file, Team::rank(), packs, Team::size);
+  if constexpr (Team::size == 1) {
+    interpret(program, file, 0, packs);
+  } else {
+    Team::for_each(packs, [&](int pack) { interpret(program, file, pack, 1); });
+  }
   Team::sync();
   if (loss == nullptr) return;
   const Real residual = Team::sum(context, file.points(program.outputs[residual_output]), count);

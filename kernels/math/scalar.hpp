@@ -12,7 +12,8 @@ using std::sin;
 using std::sqrt;
 using std::tanh;
 
-// A pack V of several lanes names their type V::Real, their number V::lanes, and converts from a Real.
+// A pack V of several lanes names their type V::Real, their number V::lanes, converts from a Real, and has load and
+// store.
 template <class V>
 struct PackTraits {
   using Real = typename V::Real;
@@ -27,6 +28,23 @@ template <class V>
 using RealOf = typename PackTraits<V>::Real;
 template <class V>
 constexpr int lanes_of = PackTraits<V>::lanes;
+
+template <class V>
+PINNFLEET_INLINE V load_pack(const RealOf<V>* from) {
+  if constexpr (std::floating_point<V>) {
+    return *from;
+  } else {
+    return V::load(from);
+  }
+}
+template <class V>
+PINNFLEET_INLINE void store_pack(V pack, RealOf<V>* to) {
+  if constexpr (std::floating_point<V>) {
+    *to = pack;
+  } else {
+    pack.store(to);
+  }
+}
 
 // Compilers contract these where the processor has the instruction; std::fma would be a slow call where it has not.
 template <std::floating_point Real>
