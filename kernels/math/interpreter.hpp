@@ -42,9 +42,11 @@ class Operand {
   std::ptrdiff_t step_;
 };
 
-// Works on `count` packs from `first` on. Callers that take different packs need no barrier.
+// Works on `count` packs from `first` on. Callers that take different packs need no barrier. A caller
+// that is `alone` has the whole file to itself.
 template <class V>
-PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterFile<V> file, int first, int count) {
+PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterFile<V> file, int first, int count,
+                                bool alone = true) {
   using Real = RealOf<V>;
   const Instruction* const code = program.code;
   const int length = program.length;
@@ -101,7 +103,7 @@ PINNFLEET_INLINE void interpret(const ProgramView<RealOf<V>>& program, RegisterF
         });
         break;
       case Op::growth:
-        for (int i = 0; i < count; ++i) unstable_growth(out + i, file.packs, instruction.a);
+        for (int i = 0; i < count; ++i) unstable_growth(out + i, file.packs, instruction.a, alone);
         break;
       default: map_lanes([&](const Real* a, const Real* b) { return lane_function(instruction.op, *a, *b); });
     }

@@ -62,7 +62,7 @@ PINNFLEET_OUTLINE void run_loss_program(Context<Real>& context, const ProgramVie
   if constexpr (Team::size == 1) {
     interpret(program, file, 0, packs);
   } else {
-    Team::for_each(packs, [&](int pack) { interpret(program, file, pack, 1); });
+    Team::for_each(packs, [&](int pack) { interpret(program, file, pack, 1, false); });
   }
   Team::sync();
   if (loss == nullptr) return;
