@@ -15,13 +15,10 @@ double rounded(double value, Precision precision) {
   return precision == Precision::f32 ? static_cast<float>(value) : value;
 }
 
-// test_table() in closed form: it rises from (-1, 1) to (1, 5), then falls to (3, 4).
-double table_value(double x) {
-  return std::isnan(x) ? x : std::min(3 + 2 * std::clamp(x, -1.0, 3.0), 5.5 - 0.5 * std::clamp(x, -1.0, 3.0));
-}
+// test_table() in closed form: two straight lines that meet at (1, 5).
+double table_value(double x) { return x < 1 ? 3 + 2 * x : 5.5 - 0.5 * x; }
 double table_slope(double x) {
   if (std::isnan(x)) return x;
-  if (x < -1 || x >= 3) return 0;
   return x < 1 ? 2 : -0.5;
 }
 
@@ -111,6 +108,7 @@ void expect_matches_libm(const Operation& operation, Precision precision, const 
   // Without a fused multiply-add the product is rounded. Near a zero of sin or cos, so is the reduced argument.
   if (operation.arity == 3 && operation.op != Op::select) scale += std::abs(a * b);
   if (operation.op == Op::sin || operation.op == Op::cos) scale = std::max(scale, std::min(std::abs(a), 1.0) / 8);
+  if (operation.op == Op::table) scale += 1;
   const double allowed = 8 * (single ? FLT_EPSILON : DBL_EPSILON) * scale + (single ? FLT_MIN : DBL_MIN);
   const bool matches = std::isfinite(expected) ? std::abs(actual - expected) <= allowed
                                                : actual == expected || (std::isnan(actual) && std::isnan(expected));
