@@ -102,7 +102,6 @@ class Integrator {
   }
 
   static int error_weights(N_Vector state, N_Vector weights, void* data) {
-    constexpr double least = 1e-140;  // CVODE squares the weighted values
     auto& self = *static_cast<Integrator*>(data);
     const StepControl& control = self.control_;
     const auto u = self.values(state);
@@ -110,7 +109,7 @@ class Integrator {
     const double largest = std::ranges::max(self.peaks_);
     for (std::size_t i = 0; i < u.size(); ++i) {
       const double peak = control.pooled ? largest : self.peaks_[i];
-      const double allowance = control.shares[i] > 0 ? control.shares[i] * peak + control.floor : least;
+      const double allowance = control.shares[i] > 0 ? control.shares[i] * peak + control.floor : least_floor;
       self.values(weights)[i] = 1 / (control.relative * (std::abs(u[i]) + allowance));
     }
     return 0;

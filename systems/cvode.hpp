@@ -10,13 +10,15 @@
 
 namespace pinnfleet {
 
+constexpr double least_floor = 1e-290;  // leaves room for the tolerance above the smallest float64
+
 // A step may err in state i by relative·(|u_i| + shares[i]·peak_i + floor), where peak_i is the largest |u_i| so far,
 // or the largest of any state if the peaks are `pooled`.
 struct StepControl {
   double relative = 1e-10;
   std::vector<double> shares;
   bool pooled = false;
-  double floor = 0;         // ignored by states whose share is zero
+  double floor = 0;         // states whose share is zero take least_floor
   double largest_step = 0;  // zero for no limit
   long max_steps = 0;
 };

@@ -169,7 +169,7 @@ class Newton {
   Vector point_;
 };
 
-// The origin, x0, then points about both at scales from a hundredth to a thousand; fewer for large models.
+// The origin, x0, then points about both at many scales, most of them near 1; fewer for large models.
 std::vector<Vector> starts_around(const Vector& x0) {
   const auto n = x0.size();
   std::vector<Vector> starts = {x0, Vector::Zero(n)};
@@ -177,7 +177,8 @@ std::vector<Vector> starts_around(const Vector& x0) {
   const auto share = [&] { return std::ldexp(static_cast<double>(random()), -32); };
   const Vector own = x0.unaryExpr([](double x) { return x != 0 ? std::abs(x) : 1.0; });
   for (auto k = std::clamp<Eigen::Index>(40'000 / (n * n), 2, 600); k > 0; --k) {
-    const double scale = std::pow(10.0, k % 3 == 0 ? 5 * share() - 2 : share());
+    const double decades = k % 7 == 0 ? 24 * share() - 12 : 5 * share() - 2;
+    const double scale = std::pow(10.0, k % 3 == 0 ? decades : share());
     const double lowest = k % 5 < 2 ? 0 : -1;  // many models mean something only for positive states
     Vector start = k % 4 == 0 ? x0 : Vector::Zero(n);
     for (Eigen::Index i = 0; i < n; ++i) start[i] += scale * (k % 2 == 0 ? own[i] : 1) * std::lerp(lowest, 1, share());

@@ -65,19 +65,19 @@ Candidate candidate_of(Graph& graph, const Model& model, InitialCondition initia
   return candidate;
 }
 
-// Σ max(Re λ, 0) of a 2×2 matrix is (tr + m)/2 with m = √(tr² + 4·max(-det, 0)): a saddle's positive eigenvalue, and
+// Σ max(Re λ, 0) of a 2×2 matrix is h + √(h² + max(-det, 0)) with h = tr/2: a saddle's positive eigenvalue, and
 // otherwise max(tr, 0). The discriminant, whose root has no derivative at zero, does not appear.
 Expr growth_of_two(std::span<const Expr> matrix) {
-  Graph& graph = *matrix[0].graph;
   const Expr trace = matrix[0] + matrix[3];
   const Expr determinant = matrix[0] * matrix[3] - matrix[1] * matrix[2];
   const Expr saddle = is_negative(determinant);
-  const Expr root = apply(Op::sqrt, trace * trace - 4 * select(saddle, determinant, Ref{}));
-  const Expr twice = trace + root;
+  const Expr half = 0.5 * trace;
+  const Expr root = apply(Op::sqrt, half * half - select(saddle, determinant, Ref{}));
+  const Expr sum = half + root;
   constexpr double tiny = 1e-30;  // keeps 0/0 out of the gradient at a centre
-  const Expr per_root = 1 / (root + tiny);
-  graph.set_partials(twice, {{trace, twice * per_root}, {determinant, -2 * select(saddle, per_root, Ref{})}});
-  return 0.5 * twice;
+  const Expr slope = 0.5 / (root + tiny);
+  sum.graph->set_partials(sum, {{trace, sum * slope}, {determinant, -select(saddle, slope, Ref{})}});
+  return sum;
 }
 
 // Builds the terms of the loss on a graph that holds the candidate.
@@ -99,13 +99,13 @@ class Terms {
     return sum_of_squares([&](int k) { return inputs_[1 + k] - graph_.uniform(x0_at + k); });
   }
 
-  Expr equilibrium() { return graph_.uniform(coefficient_at) * apply(Op::exp, gaussian_exponent()); }
+  Expr equilibrium() { return coefficient() * apply(Op::exp, gaussian_exponent()); }
 
   Expr stability() {
     constexpr double negligible = -36;  // the Gaussian factor is then below the rounding of float64
     const Expr exponent = gaussian_exponent();
     const Expr sum = growth(less(graph_.constant(negligible), exponent));
-    return gathered_product(graph_.uniform(coefficient_at), sum) * apply(Op::exp, exponent);
+    return coefficient() * sum * apply(Op::exp, exponent);
   }
 
   Expr custom(const std::string& text) {
@@ -115,7 +115,7 @@ class Terms {
     inputs.push_back(formula.reads_growth ? growth(graph_.constant(1)) : graph_.constant(0));
     std::vector<Expr> uniforms = uniforms_;
     uniforms.push_back(graph_.uniform(eps_at));
-    return graph_.uniform(coefficient_at) * graph_.copy_from(formula.graph, {&formula.term, 1}, inputs, uniforms)[0];
+    return coefficient() * graph_.copy_from(formula.graph, {&formula.term, 1}, inputs, uniforms)[0];
   }
 
   // A loss program's outputs.
@@ -139,6 +139,8 @@ class Terms {
     for (int k = 0; k < states(); ++k) sum = sum + pow(entry(k), 2);
     return sum;
   }
+
+  Expr coefficient() { return graph_.changing_uniform(coefficient_at); }
 
   Expr speed2() {
     return sum_of_squares([&](int k) { return graph_.expr(candidate_.rates[k]); });
@@ -201,7 +203,8 @@ struct Loss::Head {
   }
 
   [[nodiscard]] Program compile(const Graph& on, std::span<const Ref> outputs, int order) const {
-    return symbolic::compile(on, outputs, Terms::inputs(model, order), given_uniforms(), hoisted);
+    return symbolic::compile(on, outputs, Terms::inputs(model, order), given_uniforms(), hoisted,
+                             symbolic::Effort::thorough);
   }
 };
 

@@ -78,7 +78,7 @@ class Comparison {
     for (const double value : scenario_.x0) {
       if (value != 0) control_.floor = std::min(control_.floor, negligible * std::abs(value));
     }
-    control_.floor = std::max(control_.floor, 1e-140);
+    control_.floor = std::max(control_.floor, least_floor);
     control_.shares = peak_shares(rates_, scenario_, asked_.back());
     Reference own_scales = attempt();
     if (own_scales.complete() || blew_up_) return own_scales;
@@ -90,9 +90,12 @@ class Comparison {
 
  private:
   Integration integrate(double tolerance, double least_steps) {
-    control_.relative = tolerance;
+    // Far from t = 0, the rounding of t itself limits how well the forcing is known.
+    const double span = asked_.back() - scenario_.t_start;
+    const double blur = model_.depends_on_time && span > 0 ? 1e-17 * std::abs(scenario_.t_start) / span : 0;
+    control_.relative = tolerance * std::clamp(blur / fine_tolerance, 1.0, 1e4);
     // Forcing can wake a state that is at rest, where nothing else would keep the steps short.
-    control_.largest_step = model_.depends_on_time ? (asked_.back() - scenario_.t_start) / least_steps : 0;
+    control_.largest_step = model_.depends_on_time ? span / least_steps : 0;
     return integrate_with_cvode(rates_, scenario_, times_, breaks_, control_);
   }
 
@@ -124,22 +127,22 @@ class Comparison {
                              std::abs(coarse.time - fine.time) <= 0.01 * (stop - scenario_.t_start);
     if (parted && !both_failed) {
       reference.outcome = Outcome::sensitive;
-      reference.problem = fmt::format("integrations at two tolerances part after t = {:.6g}, as they do under chaos",
+      reference.problem = fmt::format("integrations at two tolerances part after t = {:.7g}, as they do under chaos",
                                       reference.holds_until);
     } else if (fine.end == End::failed || coarse.end == End::failed) {
       constexpr double growth = 10;  // since the first half of the way; even a logarithmic singularity shows that much
       const auto earlier = std::span(fine.states).first(std::max(fine.states.size() / n / 2, std::size_t{1}) * n);
       blew_up_ = both_failed && largest(fine.last) > growth * largest(earlier);
       reference.outcome = Outcome::singular;
-      reference.problem = blew_up_ ? fmt::format("the solution blows up near t = {:.6g}", stop)
+      reference.problem = blew_up_ ? fmt::format("the solution blows up near t = {:.7g}", stop)
                                    : fmt::format(
-                                         "the solution cannot be continued past t = {:.6g}, where the "
-                                         "equations are singular or give no finite value",
+                                         "the solution cannot be continued past t = {:.7g}, where the "
+                                         "equations are singular, give no finite value, or switch back and forth",
                                          stop);
     } else {
       reference.outcome = Outcome::exhausted;
       reference.problem = fmt::format(
-          "the integrator reached its limit of work at t = {:.6g}: the span holds too "
+          "the integrator reached its limit of work at t = {:.7g}: the span holds too "
           "many oscillations or switches",
           stop);
     }

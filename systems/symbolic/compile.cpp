@@ -5,8 +5,6 @@
 #include <optional>
 #include <set>
 
-#include "systems/symbolic/schedule.hpp"
-
 namespace pinnfleet::symbolic {
 namespace {
 
@@ -25,7 +23,7 @@ class Lowering {
     for (int k = 0; k < inputs; ++k) steps_.push_back({.operands = {}, .slot = k, .given = true});
   }
 
-  Program run(std::span<const Ref> outputs) {
+  Program run(std::span<const Ref> outputs, Effort effort) {
     count_uses(outputs);
     for (const Ref output : outputs) need(output, true);
     for (int id = graph_.size() - 1; id >= 0; --id) {
@@ -41,7 +39,7 @@ class Lowering {
       if (operand < 0 && !copies.contains(operand)) copies[operand] = emit(Op::copy, {operand});
       values.push_back(operand < 0 ? copies[operand] : operand);
     }
-    schedule(steps_, values, program_);
+    schedule(steps_, values, effort, program_);
     return std::move(program_);
   }
 
@@ -257,8 +255,8 @@ class Lowering {
 }  // namespace
 
 Program compile(const Graph& graph, std::span<const Ref> outputs, int inputs, int uniforms,
-                std::span<const Ref> hoisted) {
-  return Lowering(graph, inputs, uniforms, hoisted).run(outputs);
+                std::span<const Ref> hoisted, Effort effort) {
+  return Lowering(graph, inputs, uniforms, hoisted).run(outputs, effort);
 }
 
 std::vector<Ref> hoistable(const Graph& graph, std::span<const Ref> outputs) {
@@ -272,13 +270,6 @@ std::vector<Ref> hoistable(const Graph& graph, std::span<const Ref> outputs) {
     if (graph.node(id).varies) std::ranges::for_each(graph.operands(id), consider);
   }
   return {found.begin(), found.end()};
-}
-
-std::vector<double> evaluate(const Graph& graph, std::span<const Ref> outputs, std::span<const double> uniforms) {
-  const Program program = compile(graph, outputs, 0, static_cast<int>(uniforms.size()));
-  std::vector<double> values(outputs.size());
-  PointEvaluator(program, uniforms)({}, values);
-  return values;
 }
 
 }  // namespace pinnfleet::symbolic

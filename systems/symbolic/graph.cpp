@@ -44,8 +44,6 @@ double evaluate(Op op, double a, double b) {
 
 Ref magnitude(Ref ref) { return {ref.node, false}; }
 
-Node leaf(Kind kind, int index) { return {.kind = kind, .varies = kind == Kind::input, .index = index}; }
-
 }  // namespace
 
 bool is_odd(Op op) {
@@ -84,8 +82,9 @@ Expr Graph::intern(Node node) {
 }
 
 Expr Graph::constant(double value) { return expr(intern({.value = std::abs(value)}).negated_if(value < 0)); }
-Expr Graph::input(int index) { return intern(leaf(Kind::input, index)); }
-Expr Graph::uniform(int index) { return intern(leaf(Kind::uniform, index)); }
+Expr Graph::input(int index) { return intern({.kind = Kind::input, .varies = true, .index = index}); }
+Expr Graph::uniform(int index) { return intern({.kind = Kind::uniform, .index = index}); }
+Expr Graph::changing_uniform(int index) { return intern({.kind = Kind::uniform, .varies = true, .index = index}); }
 
 Expr Graph::operation(Op op, Ref a, Ref b, Ref c, int index) {
   return intern({.kind = Kind::operation, .op = op, .arity = arity_of(op), .operands = {a, b, c}, .index = index});

@@ -32,7 +32,7 @@ enum class Kind : std::uint8_t { constant, input, uniform, operation, part };
 
 struct Node {
   Kind kind = Kind::constant;
-  bool varies = false;  // whether it depends on an input
+  bool varies = false;  // whether it depends on an input or a changing uniform
   Op op = Op::copy;
   int arity = 0;
   std::array<Ref, 3> operands{};
@@ -70,6 +70,8 @@ class Graph {
   Expr constant(double value);
   Expr input(int index);
   Expr uniform(int index);
+  // A uniform that changes between runs of a program. It counts as varying, so nothing made of it is hoisted.
+  Expr changing_uniform(int index);
   // Any operation but copy, neg, sub, the fused ones and growth. `table` is what add_table returned.
   Expr apply(Op op, Ref a, Ref b = {}, Ref c = {}, int table = 0);
   int add_table(double first, double last, std::span<const double> values);
@@ -145,7 +147,5 @@ Expr pow(Expr base, double exponent);
 Expr pow(Expr base, Expr exponent);
 // a·b, with the factors that are the same at all points gathered, which may change the rounding.
 Expr gathered_product(Expr a, Expr b);
-
-inline std::vector<Ref> refs(std::span<const Expr> expressions) { return {expressions.begin(), expressions.end()}; }
 
 }  // namespace pinnfleet::symbolic
