@@ -5,6 +5,8 @@
 #include <optional>
 #include <set>
 
+#include "systems/symbolic/schedule.hpp"
+
 namespace pinnfleet::symbolic {
 namespace {
 
@@ -23,7 +25,7 @@ class Lowering {
     for (int k = 0; k < inputs; ++k) steps_.push_back({.operands = {}, .slot = k, .given = true});
   }
 
-  Program run(std::span<const Ref> outputs, Effort effort) {
+  Program run(std::span<const Ref> outputs) {
     count_uses(outputs);
     for (const Ref output : outputs) need(output, true);
     for (int id = graph_.size() - 1; id >= 0; --id) {
@@ -39,7 +41,7 @@ class Lowering {
       if (operand < 0 && !copies.contains(operand)) copies[operand] = emit(Op::copy, {operand});
       values.push_back(operand < 0 ? copies[operand] : operand);
     }
-    schedule(steps_, values, effort, program_);
+    schedule(steps_, values, program_);
     return std::move(program_);
   }
 
@@ -255,8 +257,8 @@ class Lowering {
 }  // namespace
 
 Program compile(const Graph& graph, std::span<const Ref> outputs, int inputs, int uniforms,
-                std::span<const Ref> hoisted, Effort effort) {
-  return Lowering(graph, inputs, uniforms, hoisted).run(outputs, effort);
+                std::span<const Ref> hoisted) {
+  return Lowering(graph, inputs, uniforms, hoisted).run(outputs);
 }
 
 std::vector<Ref> hoistable(const Graph& graph, std::span<const Ref> outputs) {

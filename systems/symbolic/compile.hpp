@@ -6,13 +6,12 @@
 
 #include "kernels/program.hpp"
 #include "systems/symbolic/graph.hpp"
-#include "systems/symbolic/schedule.hpp"
 
 namespace pinnfleet::symbolic {
 
 // The program's uniforms are the graph's first `uniforms`, then the values of the nodes in `hoisted`.
 Program compile(const Graph& graph, std::span<const Ref> outputs, int inputs, int uniforms,
-                std::span<const Ref> hoisted = {}, Effort effort = Effort::quick);
+                std::span<const Ref> hoisted = {});
 
 // The largest subexpressions of `outputs` that are the same at all points, and so need computing only once.
 std::vector<Ref> hoistable(const Graph& graph, std::span<const Ref> outputs);

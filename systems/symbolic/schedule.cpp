@@ -56,7 +56,6 @@ class Allocation {
  public:
   std::vector<int> order, slot_of;
   int slots = 1;
-  double crowding = 0;  // grows steeply with the values alive at each step, and so leads towards fewer slots
 
   Allocation(const std::vector<Step>& steps, const Dependencies& graph, int inputs, const std::vector<int>& plan)
       : slot_of(steps.size(), -1), steps_(&steps), graph_(&graph), uses_(graph.uses) {
@@ -95,8 +94,6 @@ class Allocation {
     if (step.slot < 0) free_.pop_back();
     if (uses_[id] == 0) free_.push_back(slot_of[id]);
     if (!step.given) order.push_back(id);
-    const auto alive = static_cast<double>(slots - std::ssize(free_));
-    crowding += alive * alive * alive * alive;
     for (const int reader : graph_->readers[id]) {
       if (--waiting_[reader] == 0) candidates_.push_back(reader);
     }
@@ -106,25 +103,6 @@ class Allocation {
   const Dependencies* graph_;
   std::vector<int> uses_, waiting_, candidates_, free_;
 };
-
-// Moves a random step to a random place, and the steps in between that it needs, or that need it, along with it.
-std::vector<int> nudged(const Dependencies& graph, std::vector<int> order, std::minstd_rand& random) {
-  const auto from = static_cast<std::ptrdiff_t>(random() % order.size());
-  const auto to = static_cast<std::ptrdiff_t>(random() % order.size());
-  const bool later = from < to;
-  std::vector<bool> moves(graph.reads.size());
-  for (std::vector<int> open = {order[from]}; !open.empty();) {
-    const int step = open.back();
-    open.pop_back();
-    if (moves[step]) continue;
-    moves[step] = true;
-    const auto& tied = (later ? graph.readers : graph.reads)[step];
-    open.insert(open.end(), tied.begin(), tied.end());
-  }
-  std::stable_partition(order.begin() + std::min(from, to), order.begin() + std::max(from, to) + 1,
-                        [&](int step) { return moves[step] != later; });
-  return order;
-}
 
 Instruction instruction_of(const Step& step, int out, const std::vector<int>& slot_of) {
   const auto operand = [&](std::size_t k) {
@@ -139,23 +117,20 @@ Instruction instruction_of(const Step& step, int out, const std::vector<int>& sl
 
 }  // namespace
 
-void schedule(const std::vector<Step>& steps, const std::vector<int>& outputs, Effort effort, Program& program) {
+void schedule(const std::vector<Step>& steps, const std::vector<int>& outputs, Program& program) {
   const Dependencies graph(steps, outputs);
   std::vector<int> as_written(steps.size());
   std::iota(as_written.begin(), as_written.end(), 0);
   Allocation best(steps, graph, program.inputs, as_written);
 
-  // The best order is NP-hard to find, so it is searched for. All orders compute the same bits.
+  // The best order is NP-hard to find, so several are tried. All of them compute the same bits.
+  constexpr std::ptrdiff_t effort = 20'000;  // steps placed over all tries
+  const std::ptrdiff_t count = std::ssize(steps) + 1;
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same model must give the same program
-  const auto consider = [&](const std::vector<int>& plan) {
-    Allocation other(steps, graph, program.inputs, plan);
-    if (std::pair(other.slots, other.crowding) <= std::pair(best.slots, best.crowding)) best = std::move(other);
-  };
-  constexpr std::ptrdiff_t placements = 200'000;  // of steps, over all tries
-  const std::ptrdiff_t count = std::ssize(best.order);
-  const std::ptrdiff_t tries = effort == Effort::quick ? 0 : std::min(placements / (count + 1), count * count / 2);
-  for (std::ptrdiff_t k = 0; k <= tries / 8; ++k) consider(depth_first(graph, outputs, random));
-  for (std::ptrdiff_t k = 0; k < tries; ++k) consider(nudged(graph, best.order, random));
+  for (auto tries = std::clamp<std::ptrdiff_t>(effort / count, 1, 2 * count); tries > 0; --tries) {
+    Allocation other(steps, graph, program.inputs, depth_first(graph, outputs, random));
+    if (other.slots < best.slots) best = std::move(other);
+  }
 
   constexpr int max_slots = std::numeric_limits<std::uint16_t>::max();
   if (best.slots > max_slots) {

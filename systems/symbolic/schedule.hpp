@@ -16,10 +16,7 @@ struct Step {
   bool given = false;  // an input or a result of Op::growth, which takes no code
 };
 
-// `thorough` spends some milliseconds on saving slots.
-enum class Effort { quick, thorough };
-
 // Fills in the program's code, outputs and slot count. The inputs are the first steps.
-void schedule(const std::vector<Step>& steps, const std::vector<int>& outputs, Effort effort, Program& program);
+void schedule(const std::vector<Step>& steps, const std::vector<int>& outputs, Program& program);
 
 }  // namespace pinnfleet::symbolic
