@@ -203,8 +203,7 @@ struct Loss::Head {
   }
 
   [[nodiscard]] Program compile(const Graph& on, std::span<const Ref> outputs, int order) const {
-    return symbolic::compile(on, outputs, Terms::inputs(model, order), given_uniforms(), hoisted,
-                             symbolic::Effort::thorough);
+    return symbolic::compile(on, outputs, Terms::inputs(model, order), given_uniforms(), hoisted);
   }
 };
 
