@@ -1,0 +1,22 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Each file in studies/ becomes a built-in study under its own name.
+file(GLOB study_files CONFIGURE_DEPENDS studies/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${study_files})
+set(study_entries "")
+foreach(study_file ${study_files})
+  get_filename_component(study_name ${study_file} NAME_WLE)
+  file(READ ${study_file} study_text)
+  string(APPEND study_entries "{\"${study_name}\", R\"study(${study_text})study\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT builtin_studies.inc CONTENT "@study_entries@" @ONLY)
+
+add_executable(pinnfleet
+  cli/arguments.cpp cli/eval_command.cpp cli/json_output.cpp cli/main.cpp cli/model_commands.cpp cli/progress.cpp
+  cli/text_output.cpp cli/train_command.cpp)
+target_include_directories(pinnfleet PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(pinnfleet PRIVATE pinnfleet_engine CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# Nothing here is hot, and CLI11 takes long to optimise.
+target_compile_options(pinnfleet PRIVATE -O0)

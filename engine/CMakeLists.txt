@@ -1,0 +1,20 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(Threads REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+add_library(pinnfleet_engine STATIC
+  checkpoint.cpp config.cpp csv.cpp device.cpp device_check.cpp estimate.cpp file.cpp job.cpp job_folder.cpp
+  job_record.cpp parallel.cpp plan.cpp result_tables.cpp result_writer.cpp results.cpp runs_table.cpp settings.cpp
+  starts.cpp state_file.cpp study.cpp study_file.cpp summary.cpp text.cpp trainer.cpp trajectory.cpp verdict.cpp)
+target_include_directories(pinnfleet_engine SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_link_libraries(pinnfleet_engine
+  PUBLIC pinnfleet_systems pinnfleet_cpu
+  PRIVATE pinnfleet_cuda_loader fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Threads::Threads
+          ${CSV_LIBRARY} ${XXHASH_LIBRARY})
+target_compile_definitions(pinnfleet_engine PRIVATE PINNFLEET_VERSION="${PROJECT_VERSION}")
+# The arithmetic is in the kernels. Higher levels would only lengthen the build.
+target_compile_options(pinnfleet_engine PRIVATE $<$<CONFIG:Release>:-O1>)

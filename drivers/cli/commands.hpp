@@ -1,0 +1,79 @@
+// The commands, with their arguments as typed. main.cpp alone parses the command line.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/device.hpp"
+#include "engine/parallel.hpp"
+#include "engine/study.hpp"
+
+namespace pinnfleet::cli {
+
+enum ExitCode { exit_finished = 0, exit_failed = 1, exit_bad_input = 2, exit_stopped = 75 };
+
+// What every command takes.
+struct CommonArguments {
+  std::string device = "auto";
+  std::string math = "auto";
+  int threads = available_threads();
+  bool json = false;
+
+  // Says on standard error which device it took.
+  [[nodiscard]] std::unique_ptr<Backend> open_backend() const;
+};
+
+struct SettingArguments {
+  std::map<std::string, std::vector<std::string>> options;  // by Option::name: the text of each occurrence
+  std::vector<std::string> set;                             // NAME=VALUE,...
+  std::optional<std::string> runs;
+
+  [[nodiscard]] std::vector<Axis> axes(const Model& model) const;
+  // For the commands that look at a single trajectory. It is not validated as a whole.
+  [[nodiscard]] Settings single(const std::string& model) const;
+};
+
+// "--t-end" for "t_end"
+std::string flag_of(std::string_view option);
+
+struct JobArguments {
+  std::string source;  // a model or a study
+  SettingArguments settings;
+  std::optional<std::string> out;
+  bool overwrite = false;
+  bool resume = false;
+  bool dry_run = false;
+  std::string checkpoint_seconds = "30";
+};
+
+struct TimeArguments {
+  std::optional<std::string> at;
+  int grid = 101;
+
+  [[nodiscard]] std::vector<double> times(const Scenario& scenario) const;
+};
+
+struct ModelArguments {
+  std::string model;
+  SettingArguments settings;
+  TimeArguments times;
+};
+
+struct EvalArguments {
+  std::string folder;
+  TimeArguments times;
+  std::optional<std::int64_t> run;
+};
+
+std::vector<std::string> builtin_study_names();
+
+ExitCode train_command(const JobArguments& arguments, const CommonArguments& common);
+ExitCode study_command(const JobArguments& arguments, const CommonArguments& common);
+ExitCode eval_command(const EvalArguments& arguments, const CommonArguments& common);
+ExitCode reference_command(const ModelArguments& arguments, const CommonArguments& common);
+ExitCode check_command(const ModelArguments& arguments, const CommonArguments& common);
+
+}  // namespace pinnfleet::cli

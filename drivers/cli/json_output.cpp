@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "drivers/cli/output.hpp"
+
+namespace pinnfleet::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string text_of(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+Json counts_json(const Counts& counts) {
+  return {{"runs", counts.runs},
+          {"successes", counts.successes},
+          {"paper_successes", counts.paper_successes},
+          {"diverged", counts.diverged},
+          {"no_reference", counts.no_reference}};
+}
+
+Json group_json(const ModelSummary& model, const SummaryGroup& group) {
+  Json settings = {{"model", model.model->name}};
+  for (std::size_t i = 0; i < model.keys.size(); ++i) {
+    const Option* option = find_option(model.keys[i]);
+    const Json number = Json::parse(group.values[i], nullptr, false);
+    const bool is_number = number.is_number() && (option == nullptr || option->type == Option::Type::number);
+    settings[column_name(model.keys[i])] = is_number ? number : Json(group.values[i]);
+  }
+  Json entry = {{"settings", settings}};
+  entry.update(counts_json(group.counts));
+  entry.update({{"median_error", group.median_error}, {"endings", group.endings}});
+  return entry;
+}
+
+}  // namespace
+
+void print_summary_json(const Results& results, const Summary& summary) {
+  const JobRecord& record = results.record();
+  Json groups = Json::array();
+  for (const ModelSummary& model : summary.models) {
+    for (const SummaryGroup& group : model.groups) groups.push_back(group_json(model, group));
+  }
+  const DeviceInfo last = record.work.empty() ? DeviceInfo() : record.work.back().device;
+  Json object = counts_json(summary.counts);
+  object.update({{"train_seconds", record.train_seconds()},
+                 {"steps_per_second", record.steps_per_second()},
+                 {"device", last.kind},
+                 {"device_name", last.name},
+                 {"math", last.math},
+                 {"out", results.folder().string()},
+                 {"groups", groups}});
+  fmt::print("{}\n", text_of(object));
+}
+
+void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria) {
+  const Model& model = *settings.model;
+  const Scenario& scenario = settings.scenario;
+  Json parameters = Json::object();
+  for (std::size_t i = 0; i < model.parameters.size(); ++i) parameters[model.parameters[i]] = scenario.parameters[i];
+  Json found = Json::array();
+  for (const Equilibrium& equilibrium : equilibria) {
+    Json eigenvalues = Json::array();
+    for (const std::complex<double> value : equilibrium.eigenvalues)
+      eigenvalues.push_back({value.real(), value.imag()});
+    found.push_back({{"state", equilibrium.state},
+                     {"stability", to_string(equilibrium.stability)},
+                     {"isolated", equilibrium.isolated},
+                     {"eigenvalues", eigenvalues}});
+  }
+  fmt::print("{}\n", text_of({{"model", model.name},
+                              {"states", model.states},
+                              {"x0", scenario.x0},
+                              {"parameters", parameters},
+                              {"aux", model.aux},
+                              {"t_start", scenario.t_start},
+                              {"t_end", scenario.t_end},
+                              {"depends_on_time", model.depends_on_time},
+                              {"equilibria", found}}));
+}
+
+void print_estimate_json(const Study& study, std::int64_t steps, double seconds, const DeviceInfo& device) {
+  fmt::print("{}\n", text_of({{"runs", study.runs()},
+                              {"steps", steps},
+                              {"estimated_seconds", seconds},
+                              {"device", device.kind},
+                              {"device_name", device.name}}));
+}
+
+std::string json_list(const std::vector<std::string>& texts) { return text_of(texts); }
+
+}  // namespace pinnfleet::cli

@@ -1,0 +1,166 @@
+// The command line: what each command takes, and which exit code an error gets.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+
+#include "drivers/cli/commands.hpp"
+#include "engine/job_record.hpp"
+#include "engine/text.hpp"
+
+namespace pinnfleet::cli {
+namespace {
+
+constexpr int max_threads = 4096;
+constexpr int max_grid = 10'000'000;
+
+// Reads whole numbers as the settings are read, where "010" is ten and "1e3" a thousand.
+template <class Integer>
+CLI::Option* add_integer(CLI::App& app, const std::string& flag, Integer& value, std::int64_t lowest,
+                         std::int64_t highest, const std::string& help) {
+  const auto read = [=, &value](const std::string& text) {
+    value = with_place(flag, [&] { return static_cast<int>(parse_integer(text, lowest, highest)); });
+  };
+  return app.add_option_function<std::string>(flag, read, help)->type_name("N");
+}
+
+CLI::Option* add_text(CLI::App& app, const std::string& flag, std::optional<std::string>& value,
+                      const std::string& help) {
+  const auto read = [flag, &value](const std::string& text) {
+    if (text.empty()) throw InputError(flag + " is empty");
+    value = text;
+  };
+  return app.add_option_function<std::string>(flag, read, help);
+}
+
+void add_setting(CLI::App& app, SettingArguments& arguments, const Option& option) {
+  std::vector<std::string>& occurrences = arguments.options[std::string(option.name)];
+  CLI::Option* added = app.add_option(flag_of(option.name), occurrences, std::string(option.help));
+  added->type_name(std::string(option.placeholder))->allow_extra_args(false)->group("Settings");
+  if (!option.comma_list && option.name != "x0") added->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
+void add_parameters(CLI::App& app, SettingArguments& arguments) {
+  app.add_option("--set", arguments.set, "A parameter's value; repeat it for several [the model's]")
+      ->type_name("NAME=X,...")
+      ->allow_extra_args(false)
+      ->group("Settings");
+}
+
+void add_times(CLI::App& app, TimeArguments& arguments) {
+  CLI::Option* at = add_text(app, "--at", arguments.at, "The times")->type_name("T,...");
+  add_integer(app, "--grid", arguments.grid, 2, max_grid, "Or this many even times, both ends included [101]")
+      ->excludes(at);
+}
+
+void add_job(CLI::App& app, JobArguments& arguments) {
+  add_parameters(app, arguments.settings);
+  for (const Option& option : options()) add_setting(app, arguments.settings, option);
+  add_text(app, "--runs", arguments.settings.runs, "Settings row by row; columns: options, parameters, x(0)")
+      ->type_name("FILE.csv")
+      ->group("Settings");
+  CLI::Option* out =
+      add_text(app, "--out", arguments.out, "The result folder [a new one under runs/]")->type_name("DIR");
+  CLI::Option* overwrite = app.add_flag("--overwrite", arguments.overwrite, "Replace the job that the folder holds");
+  app.add_flag("--resume", arguments.resume, "Continue the job in the folder, or start it")
+      ->needs(out)
+      ->excludes(overwrite);
+  app.add_flag("--dry-run", arguments.dry_run, "Count the runs and estimate the time; write nothing");
+  app.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints [30]")->type_name("S");
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    const std::string model_help = "An XPPAUT .ode file, or one of: " + CLI::detail::join(builtin_model_names(), ", ");
+    app_.set_version_flag("--version", "pinnfleet " + std::string(version()));
+    app_.require_subcommand(0, 1);
+
+    CLI::App& train =
+        add("train", "Train a fleet of networks and judge each", [this] { return train_command(job_, common_); });
+    train.add_option("MODEL", job_.source, model_help)->required();
+    add_job(train, job_);
+
+    CLI::App& study =
+        add("study", "Train the sweeps of a study file as one job", [this] { return study_command(job_, common_); });
+    study.add_option("STUDY", job_.source, "A TOML file, or one of: " + CLI::detail::join(builtin_study_names(), ", "))
+        ->required();
+    add_job(study, job_);
+
+    CLI::App& eval =
+        add("eval", "Print the states that trained networks give", [this] { return eval_command(eval_, common_); });
+    eval.add_option("DIR", eval_.folder, "A result folder")->required();
+    add_times(eval, eval_.times);
+    add_integer(eval, "--run", eval_.run, 0, max_runs, "Only this run");
+
+    CLI::App& reference = add("reference", "Print a classical integrator's solution",
+                              [this] { return reference_command(model_, common_); });
+    CLI::App& check = add("check", "Print a model's states, parameters and equilibria",
+                          [this] { return check_command(model_, common_); });
+    add_times(reference, model_.times);
+    for (CLI::App* command : {&reference, &check}) {
+      command->add_option("MODEL", model_.model, model_help)->required();
+      add_parameters(*command, model_.settings);
+      for (const char* name : {"x0", "t_start", "t_end"}) add_setting(*command, model_.settings, *find_option(name));
+    }
+    // These compute in float64 whatever is asked, but scripts pass the option to every command.
+    for (CLI::App* command : {&eval, &reference, &check}) {
+      command->add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
+    }
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw InputError(std::string(error.what()) + "; see --help");
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return exit_bad_input;
+    }
+    DeviceRequest::parse(common_.device, common_.math);
+    return actions_.at(app_.get_subcommands()[0])();
+  }
+
+ private:
+  CLI::App& add(const std::string& name, const std::string& help, std::function<ExitCode()> action) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    actions_[&command] = std::move(action);
+    command.add_option("--device", common_.device, "auto, cpu, cuda or cuda:N [auto]")->type_name("DEVICE");
+    command.add_option("--math", common_.math, "A GPU's float32 products: auto, fma or tf32x3 [auto]")
+        ->type_name("WORD");
+    add_integer(command, "--threads", common_.threads, 1, max_threads,
+                "Host threads [all that the affinity mask allows]");
+    command.add_flag("--json", common_.json, "Print one JSON object");
+    return command;
+  }
+
+  CLI::App app_{"Trains fleets of physics-informed neural networks for ordinary differential equations.", "pinnfleet"};
+  std::map<const CLI::App*, std::function<ExitCode()>> actions_;
+  CommonArguments common_;
+  JobArguments job_;
+  ModelArguments model_;
+  EvalArguments eval_;
+};
+
+}  // namespace
+}  // namespace pinnfleet::cli
+
+int main(int argc, char** argv) {
+  using namespace pinnfleet;
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like a full disk
+  try {
+    const int code = cli::CommandLine().run(argc, argv);
+    if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    return code;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: out of memory\n";
+    return cli::exit_failed;
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return dynamic_cast<const InputError*>(&error) != nullptr ? cli::exit_bad_input : cli::exit_failed;
+  }
+}

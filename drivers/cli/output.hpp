@@ -1,0 +1,36 @@
+// What the commands print on standard output: for people, or with --json as one object.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/summary.hpp"
+#include "systems/equilibria.hpp"
+
+namespace pinnfleet::cli {
+
+void print_summary(const Results& results, const Summary& summary);
+void print_summary_json(const Results& results, const Summary& summary);
+
+void print_model(const Settings& settings, std::span<const Equilibrium> equilibria);
+void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria);
+
+void print_estimate_json(const Study& study, std::int64_t steps, double seconds, const DeviceInfo& device);
+
+// Rows of numbers, printed as they come: CSV, or {"columns": [...], "rows": [[...], ...]}.
+class NumberTable {
+ public:
+  NumberTable(const std::vector<std::string>& columns, bool json);
+  // Each field is a number's text, or empty.
+  void add(const std::vector<std::string>& fields);
+  void close() const;
+
+ private:
+  bool json_;
+  bool empty_ = true;
+};
+
+std::string json_list(const std::vector<std::string>& texts);
+
+}  // namespace pinnfleet::cli

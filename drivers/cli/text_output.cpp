@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "drivers/cli/output.hpp"
+#include "drivers/cli/progress.hpp"
+#include "engine/text.hpp"
+
+namespace pinnfleet::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+void print_aligned(const std::vector<Row>& rows, std::string_view indent = "") {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 2);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+Row column_names(Row keys) {
+  std::ranges::transform(keys, keys.begin(), column_name);
+  return keys;
+}
+
+// The commonest endings first.
+std::string failures_text(const SummaryGroup& group) {
+  constexpr std::size_t max_listed = 3;
+  std::vector<std::pair<std::string, std::int64_t>> endings(group.endings.begin(), group.endings.end());
+  std::ranges::stable_sort(endings, std::greater(), [](const auto& ending) { return ending.second; });
+  Row parts;
+  std::int64_t others = 0;
+  for (const auto& [ending, count] : endings) {
+    if (parts.size() < max_listed) {
+      parts.push_back(fmt::format("{} {}", count, ending));
+    } else {
+      others += count;
+    }
+  }
+  if (others > 0) parts.push_back(fmt::format("{} elsewhere", others));
+  if (group.counts.no_reference > 0)
+    parts.push_back(fmt::format("{} not judged (no reference)", group.counts.no_reference));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string eigenvalue_text(std::complex<double> value) {
+  if (value.imag() == 0) return fmt::format("{:.4g}", value.real() + 0.0);
+  return fmt::format("{:.4g}{:+.4g}i", value.real() + 0.0, value.imag());
+}
+
+std::string assignments(const Row& names, const std::vector<double>& values) {
+  Row parts;
+  for (std::size_t i = 0; i < names.size(); ++i) parts.push_back(fmt::format("{} = {}", names[i], values[i]));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+void print_summary(const Results& results, const Summary& summary) {
+  for (const ModelSummary& model : summary.models) {
+    const std::string pooled = fmt::format(", pooled over {}", fmt::join(column_names(model.pooled), ", "));
+    fmt::print("{}{}\n", model.model->name, model.pooled.empty() ? "" : pooled);
+    std::vector<Row> rows = {column_names(model.keys)};
+    rows[0].insert(rows[0].end(), {"success", "paper_success", "median error", "failed runs"});
+    for (const SummaryGroup& group : model.groups) {
+      const Counts& counts = group.counts;
+      Row& row = rows.emplace_back(group.values);
+      row.insert(row.end(), {fmt::format("{}/{}", counts.successes, counts.judged()),
+                             fmt::format("{}/{}", counts.paper_successes, counts.judged()),
+                             std::isnan(group.median_error) ? "-" : fmt::format("{:.3g}", group.median_error),
+                             failures_text(group)});
+    }
+    print_aligned(rows, "  ");
+    fmt::print("\n");
+  }
+  const Counts& counts = summary.counts;
+  const JobRecord& record = results.record();
+  fmt::print("{} of {} succeeded{}.\n", counts.successes, count_text(counts.judged(), "run"),
+             counts.no_reference > 0 ? fmt::format("; {} more had no reference", counts.no_reference) : "");
+  fmt::print("Trained in {} on {}: {:.0f} steps a second.\nResults: {}\n", duration_text(record.train_seconds()),
+             record.devices(), record.steps_per_second(), results.folder().string());
+}
+
+void print_model(const Settings& settings, std::span<const Equilibrium> equilibria) {
+  const Model& model = *settings.model;
+  const Scenario& scenario = settings.scenario;
+  std::vector<Row> rows = {{"model", model.name},
+                           {"states", assignments(model.states, scenario.x0)},
+                           {"parameters", assignments(model.parameters, scenario.parameters)},
+                           {"time", fmt::format("{} to {}", scenario.t_start, scenario.t_end)}};
+  if (!model.aux.empty()) rows.push_back({"aux", fmt::format("{}", fmt::join(model.aux, ", "))});
+  const std::string found = equilibria.empty() ? "none found" : fmt::format("{} found", equilibria.size());
+  rows.push_back({"equilibria", model.depends_on_time ? "none: the model depends on t" : found});
+  print_aligned(rows);
+
+  rows.clear();
+  for (const Equilibrium& equilibrium : equilibria) {
+    Row eigenvalues(equilibrium.eigenvalues.size());
+    std::ranges::transform(equilibrium.eigenvalues, eigenvalues.begin(), eigenvalue_text);
+    rows.push_back({point_text(equilibrium.state),
+                    fmt::format("{}{}", to_string(equilibrium.stability), equilibrium.isolated ? "" : ", not isolated"),
+                    fmt::format("eigenvalues {}", fmt::join(eigenvalues, ", "))});
+  }
+  print_aligned(rows, "  ");
+}
+
+NumberTable::NumberTable(const Row& columns, bool json) : json_(json) {
+  if (json) {
+    fmt::print(R"({{"columns": {}, "rows": [)", json_list(columns));
+  } else {
+    fmt::print("{}\n", fmt::join(columns, ","));
+  }
+}
+
+void NumberTable::add(const Row& fields) {
+  if (!json_) return fmt::print("{}\n", fmt::join(fields, ","));
+  Row numbers = fields;
+  for (std::string& field : numbers) {
+    if (field.empty() || !std::isfinite(parse_double(field))) field = "null";
+  }
+  fmt::print("{}[{}]", std::exchange(empty_, false) ? "" : ", ", fmt::join(numbers, ", "));
+}
+
+void NumberTable::close() const {
+  if (json_) fmt::print("]}}\n");
+}
+
+}  // namespace pinnfleet::cli

@@ -1,0 +1,19 @@
+// config.toml: a job as a study file that spells out every setting and holds its models.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/study.hpp"
+
+namespace pinnfleet {
+
+// How every config.toml begins. It tells a result folder from a user's own files.
+constexpr std::string_view config_heading = "# A pinnfleet job.";
+
+std::string config_text(const Study& study, const InputHashes& inputs);
+
+// The first entry in which two such texts differ, in words; empty if they describe the same job.
+std::string config_difference(std::string_view recorded, std::string_view wanted);
+
+}  // namespace pinnfleet

@@ -1,0 +1,75 @@
+#include "engine/csv.hpp"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "engine/text.hpp"
+
+namespace pinnfleet {
+namespace {
+
+struct Parsed {
+  CsvRow open_row;
+  std::vector<CsvRow> rows;
+};
+
+void end_field(void* text, std::size_t size, void* parsed) {
+  static_cast<Parsed*>(parsed)->open_row.emplace_back(trim({static_cast<const char*>(text), size}));
+}
+
+void end_row(int /*terminator*/, void* data) {
+  Parsed& parsed = *static_cast<Parsed*>(data);
+  if (!std::ranges::all_of(parsed.open_row, &std::string::empty)) parsed.rows.push_back(std::move(parsed.open_row));
+  parsed.open_row.clear();
+}
+
+bool looks_like_formula(std::string_view text) { return text.find_first_of("=+-@") == 0; }
+
+}  // namespace
+
+void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int)>& visit) {
+  csv_parser parser{};
+  csv_init(&parser, 0);
+  const std::unique_ptr<csv_parser, decltype(&csv_free)> owner(&parser, csv_free);
+  csv_set_delim(&parser, separator);
+  // By default libcsv skips tabs as blanks, even where they separate fields.
+  csv_set_space_func(&parser, [](unsigned char c) { return static_cast<int>(c == ' '); });
+
+  Parsed parsed;
+  int line = 0;
+  for (bool more = true; more;) {
+    std::string text;
+    more = static_cast<bool>(std::getline(stream, text));
+    if (more) {
+      if (line++ == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+      text += '\n';
+      if (csv_parse(&parser, text.data(), text.size(), end_field, end_row, &parsed) != text.size()) {
+        throw std::bad_alloc();
+      }
+    } else {
+      csv_fini(&parser, end_field, end_row, &parsed);
+    }
+    for (std::size_t i = 0; i < parsed.rows.size(); ++i) {
+      if (i > 0) ++line;  // lines that end in a carriage return alone
+      if (!visit(parsed.rows[i], line)) return;
+    }
+    parsed.rows.clear();
+  }
+}
+
+std::string csv_text(std::string_view text) {
+  std::string plain = (looks_like_formula(text) ? "'" : "") + std::string(text);
+  if (plain.find_first_of(",;\t\"\r\n") == std::string::npos) return plain;
+  std::string quoted(csv_write(nullptr, 0, plain.data(), plain.size()), '\0');
+  csv_write(quoted.data(), quoted.size(), plain.data(), plain.size());
+  return quoted;
+}
+
+std::string_view without_formula_guard(std::string_view field) {
+  return field.starts_with('\'') && looks_like_formula(field.substr(1)) ? field.substr(1) : field;
+}
+
+}  // namespace pinnfleet

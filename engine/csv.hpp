@@ -1,0 +1,23 @@
+// Comma-separated values, read row by row through libcsv.
+#pragma once
+
+#include <functional>
+#include <istream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pinnfleet {
+
+using CsvRow = std::vector<std::string>;
+
+// Calls `visit` with each row that is not blank and the line on which it ends, until it returns false. Fields are
+// trimmed.
+void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int line)>& visit);
+
+// A field that holds a user's text. A leading apostrophe keeps spreadsheets from taking it for a formula.
+std::string csv_text(std::string_view text);
+// Undoes that apostrophe.
+std::string_view without_formula_guard(std::string_view field);
+
+}  // namespace pinnfleet

@@ -1,0 +1,105 @@
+#include "engine/job_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/config.hpp"
+
+namespace pinnfleet {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_job_file(std::string_view name) {
+  using namespace file_names;
+  if (name.ends_with(AtomicFile::suffix)) name.remove_suffix(AtomicFile::suffix.size());
+  if (std::ranges::count(std::array{runs, history, record, report, checkpoint, outcomes}, name) > 0) return true;
+  constexpr std::string_view numbered = "state-";
+  if (!name.starts_with(numbered)) return name == "state.safetensors";
+  const std::size_t digits_end = name.find_first_not_of("0123456789", numbered.size());
+  return digits_end != std::string_view::npos && digits_end >= numbered.size() + 4 &&
+         name.substr(digits_end) == ".safetensors";
+}
+
+}  // namespace
+
+JobFolder::JobFolder(fs::path path, const Study& study, InputHashes inputs, Existing existing)
+    : path_(std::move(path)), config_(config_text(study, inputs)), inputs_(std::move(inputs)), existing_(existing) {}
+
+// All that a job writes, but for config.toml and the lock.
+std::vector<fs::path> JobFolder::job_files() const {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
+    if (is_job_file(entry.path().filename().string())) files.push_back(entry.path());
+  }
+  return files;
+}
+
+// Empty if the folder holds no job.
+std::string JobFolder::recorded_config() const {
+  const fs::path file = path_ / file_names::config;
+  std::vector<fs::path> in_the_way = job_files();
+  if (exists(file)) {
+    std::string text = read_input(file);
+    if (text.starts_with(config_heading)) return text;
+    in_the_way = {file};
+  }
+  if (in_the_way.empty()) return {};
+  throw InputError(
+      fmt::format("{} does not belong to a pinnfleet job, and the results would replace it; choose another --out",
+                  in_the_way[0].string()));
+}
+
+JobFolder::Contents JobFolder::inspect() const {
+  if (!exists(path_)) return Contents::nothing_to_keep;
+  if (!is_directory(path_)) throw InputError(path_.string() + " is not a folder; choose another --out");
+  const std::string recorded = recorded_config();
+  if (recorded.empty()) return Contents::nothing_to_keep;
+  const bool finished = exists(path_ / file_names::record);
+
+  if (existing_ == Existing::refuse) {
+    throw InputError(fmt::format("{} already holds {}; add --overwrite to replace it, or choose another --out",
+                                 path_.string(),
+                                 finished ? "a finished job" : "an unfinished job, which --resume continues"));
+  }
+  if (existing_ == Existing::overwrite) {
+    for (const fs::path& file : job_files()) {
+      if (std::ranges::any_of(inputs_, [&](const auto& input) { return equivalent(file, input.first); })) {
+        throw InputError(
+            fmt::format("--overwrite would delete {}, which this job reads; choose another --out", file.string()));
+      }
+    }
+    return Contents::nothing_to_keep;
+  }
+  if (const std::string difference = config_difference(recorded, config_); !difference.empty()) {
+    throw InputError(fmt::format("cannot resume {}: the job there has other settings or input files ({})",
+                                 path_.string(), difference));
+  }
+  if (finished) return Contents::finished;
+  return exists(path_ / file_names::checkpoint) ? Contents::checkpoint : Contents::nothing_to_keep;
+}
+
+File JobFolder::lock() const {
+  create_directories(path_);
+  File file(path_ / file_names::lock, File::Mode::update);
+  if (!file.try_lock()) throw InputError(path_.string() + " is in use by another job that is still running");
+  return file;
+}
+
+void JobFolder::start_afresh() const {
+  // First what vouches for the other files, so that a crash leaves a job that has not begun.
+  fs::remove(path_ / file_names::checkpoint);
+  fs::remove(path_ / file_names::record);
+  for (const fs::path& file : job_files()) fs::remove(file);
+  write_atomically(path_ / file_names::config, config_);
+}
+
+void JobFolder::remove_checkpoint() const {
+  for (const std::string_view name : {file_names::checkpoint, file_names::outcomes}) {
+    if (exists(path_ / name)) fs::remove(path_ / name);
+  }
+}
+
+}  // namespace pinnfleet

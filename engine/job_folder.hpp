@@ -1,0 +1,54 @@
+// A job's folder: the names of its files, who may write there, and what may be deleted.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "engine/file.hpp"
+#include "engine/study.hpp"
+
+namespace pinnfleet {
+
+namespace file_names {
+constexpr std::string_view config = "config.toml";
+constexpr std::string_view runs = "runs.csv";
+constexpr std::string_view history = "history.csv";
+constexpr std::string_view record = "job.json";
+constexpr std::string_view report = "report.html";
+constexpr std::string_view lock = ".lock";
+// These two exist only while the job is unfinished.
+constexpr std::string_view checkpoint = "checkpoint.bin";
+constexpr std::string_view outcomes = "checkpoint-outcomes.bin";
+}  // namespace file_names
+
+// What to do with a folder that already holds a job.
+enum class Existing { refuse, overwrite, resume };
+
+class JobFolder {
+ public:
+  enum class Contents { nothing_to_keep, checkpoint, finished };
+
+  // Writes nothing.
+  JobFolder(std::filesystem::path path, const Study& study, InputHashes inputs, Existing existing);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  // Throws an InputError if this job may not use the folder.
+  [[nodiscard]] Contents inspect() const;
+  // Creates the folder. The lock lasts as long as the result; throws an InputError if a live job holds it.
+  [[nodiscard]] File lock() const;
+  // Deletes an earlier job's files, and no others, and writes config.toml.
+  void start_afresh() const;
+  void remove_checkpoint() const;
+
+ private:
+  [[nodiscard]] std::vector<std::filesystem::path> job_files() const;
+  [[nodiscard]] std::string recorded_config() const;
+
+  std::filesystem::path path_;
+  std::string config_;
+  InputHashes inputs_;
+  Existing existing_;
+};
+
+}  // namespace pinnfleet

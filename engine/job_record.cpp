@@ -1,0 +1,54 @@
+#include "engine/job_record.hpp"
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "systems/input_error.hpp"
+
+namespace pinnfleet {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, kind, name, math)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceWork, device, version, steps, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, work)
+
+std::string_view version() { return PINNFLEET_VERSION; }
+
+std::string device_text(const DeviceInfo& device) {
+  return device.kind + " (" + device.name + (device.kind == "cpu" ? "" : ", " + device.math) + ")";
+}
+
+void JobRecord::add(const DeviceInfo& device, std::int64_t steps, double seconds) {
+  if (work.empty() || device_text(work.back().device) != device_text(device) || work.back().version != version()) {
+    work.push_back({device, std::string(version())});
+  }
+  work.back().steps += steps;
+  work.back().seconds += seconds;
+}
+
+std::int64_t JobRecord::steps() const {
+  return std::transform_reduce(work.begin(), work.end(), std::int64_t{0}, std::plus(), std::mem_fn(&DeviceWork::steps));
+}
+
+double JobRecord::train_seconds() const {
+  return std::transform_reduce(work.begin(), work.end(), 0.0, std::plus(), std::mem_fn(&DeviceWork::seconds));
+}
+
+double JobRecord::steps_per_second() const { return steps() > 0 ? static_cast<double>(steps()) / train_seconds() : 0; }
+
+std::string JobRecord::devices() const {
+  std::string text;
+  for (const DeviceWork& part : work) text += (text.empty() ? "" : ", then ") + device_text(part.device);
+  return text;
+}
+
+std::string JobRecord::to_json() const { return nlohmann::json(*this).dump(2) + '\n'; }
+
+JobRecord JobRecord::from_json(std::string_view text, const std::string& name) {
+  try {
+    return nlohmann::json::parse(text).get<JobRecord>();
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(name + " is damaged: " + error.what());
+  }
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,15 @@
+// Host work spread over threads.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace pinnfleet {
+
+// How many processors this process's affinity mask allows.
+int available_threads();
+
+// Calls body(0), …, body(count - 1) on up to `threads` threads, the caller's among them, and passes on an exception.
+void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& body);
+
+}  // namespace pinnfleet

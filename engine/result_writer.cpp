@@ -1,0 +1,73 @@
+#include "engine/result_writer.hpp"
+
+#include "engine/bytes.hpp"
+#include "engine/job_folder.hpp"
+#include "engine/result_tables.hpp"
+#include "engine/stored_history.hpp"
+
+namespace pinnfleet {
+namespace {
+
+struct Outcome {
+  Verdict::Status status = Verdict::Status::ok;
+  int present = 0;  // zero in a hole of the file
+  double loss = 0;
+  double rel_l2 = 0;
+  double worst_error = 0;
+  std::array<char, 256> ending{};
+  StoredHistory history;
+};
+
+}  // namespace
+
+ResultWriter::ResultWriter(const Plan& plan, std::filesystem::path folder)
+    : plan_(&plan), folder_(std::move(folder)), outcomes_(folder_ / file_names::outcomes, File::Mode::update) {}
+
+std::filesystem::path ResultWriter::unfinished(const std::string& state_file) const {
+  return (folder_ / state_file).concat(AtomicFile::suffix);
+}
+
+void ResultWriter::add(const NumberedRun& entry, const Verdict& verdict) {
+  Outcome outcome{
+      verdict.status, 1, verdict.loss, verdict.rel_l2, verdict.worst_error, {}, StoredHistory(entry.run.history)};
+  verdict.ending.copy(outcome.ending.data(), outcome.ending.size() - 1);
+  outcomes_.write(entry.number * sizeof outcome, bytes_of(outcome));
+  if (const std::optional<StatePlace> place = plan_->state_place(entry.number)) {
+    write_state_row(File(unfinished(place->file), File::Mode::update), place->layout, place->row, entry.run);
+    const std::scoped_lock lock(mutex_);
+    unsynced_.insert(place->file);
+  }
+}
+
+void ResultWriter::sync() {
+  outcomes_.sync();
+  for (const std::string& name : unsynced_) File(unfinished(name), File::Mode::update).sync();
+  unsynced_.clear();
+  sync_folder(folder_);
+}
+
+bool ResultWriter::finish(const std::function<bool()>& cancelled) const {
+  const Study& study = plan_->study();
+  AtomicFile runs(folder_ / file_names::runs);
+  AtomicFile history(folder_ / file_names::history);
+  runs.append(runs_header(study));
+  history.append(history_header());
+  for (std::int64_t number = 0; number < study.runs(); ++number) {
+    if (cancelled()) return false;
+    auto outcome = from_bytes<Outcome>(outcomes_.read(number * sizeof(Outcome), sizeof(Outcome)));
+    if (outcome.present == 0)
+      throw InputError(outcomes_.path().string() + " is damaged; --overwrite starts the job again");
+    outcome.ending.back() = '\0';
+    const Verdict verdict{outcome.status, outcome.loss, outcome.rel_l2, outcome.worst_error, outcome.ending.data()};
+    const StatePlace place = plan_->state_place(number).value_or(StatePlace{"", -1, {}});
+    if (place.row == 0 && !exists(folder_ / place.file))
+      std::filesystem::rename(unfinished(place.file), folder_ / place.file);
+    runs.append(runs_line(study, {number, study.settings(number), verdict, place.file, place.row}));
+    history.append(history_lines(number, outcome.history.samples()));
+  }
+  runs.commit();
+  history.commit();
+  return true;
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,39 @@
+// Stores runs as they end, in any order, and turns them into the files of a finished job.
+//
+// Each run has a fixed place in the outcomes file and in a state file, so storing it again after a crash is harmless.
+// What is there counts only for the runs that a checkpoint marks as done.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "engine/trainer.hpp"
+
+namespace pinnfleet {
+
+class ResultWriter {
+ public:
+  // `plan` must outlive the writer.
+  ResultWriter(const Plan& plan, std::filesystem::path folder);
+
+  // Safe to call from several threads.
+  void add(const NumberedRun& entry, const Verdict& verdict);
+  // Returns once the disk has all that was added.
+  void sync();
+  // When every run has been added: writes runs.csv and history.csv, and names the state files. It may be repeated.
+  // Returns false if it was cancelled.
+  [[nodiscard]] bool finish(const std::function<bool()>& cancelled) const;
+
+ private:
+  [[nodiscard]] std::filesystem::path unfinished(const std::string& state_file) const;
+
+  const Plan* plan_;
+  std::filesystem::path folder_;
+  File outcomes_;
+  std::mutex mutex_;
+  std::set<std::string> unsynced_;
+};
+
+}  // namespace pinnfleet

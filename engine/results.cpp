@@ -1,0 +1,61 @@
+#include "engine/results.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/job_folder.hpp"
+#include "engine/state_file.hpp"
+#include "engine/study_file.hpp"
+
+namespace pinnfleet {
+namespace {
+
+JobRecord read_record(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / file_names::record;
+  if (exists(file)) return JobRecord::from_json(read_input(file), file.string());
+  if (!is_directory(folder)) throw InputError(fmt::format("there is no folder {}", folder.string()));
+  if (!exists(folder / file_names::config)) throw InputError(folder.string() + " holds no results");
+  throw InputError(
+      fmt::format("the job in {0} is not finished; continue it with: pinnfleet study {1} --out {0} --resume",
+                  folder.string(), (folder / file_names::config).string()));
+}
+
+}  // namespace
+
+Results::Results(std::filesystem::path folder)
+    : folder_(std::move(folder)), record_(read_record(folder_)), study_(read_study(folder_ / file_names::config)) {}
+
+void Results::for_each_run(const std::function<void(const RunResult&)>& visit) const {
+  read_runs(folder_ / file_names::runs, study_, visit);
+}
+
+std::map<std::int64_t, std::vector<LossSample>> Results::histories(const std::set<std::int64_t>& runs) const {
+  std::map<std::int64_t, std::vector<LossSample>> found;
+  read_history(
+      folder_ / file_names::history, [&](std::int64_t run) { return runs.contains(run); },
+      [&](std::int64_t run, const LossSample& sample) { found[run].push_back(sample); });
+  return found;
+}
+
+void Results::require_trajectory(const RunResult& run, std::span<const double> times) {
+  if (run.state_file.empty()) {
+    throw InputError(fmt::format("the network of run {} was not stored, because the job had --keep none", run.number));
+  }
+  const Scenario& scenario = run.settings.scenario;
+  for (const double t : times) {
+    if (t >= scenario.t_start && t <= scenario.t_end) continue;
+    throw InputError(fmt::format("t = {} is outside the span on which run {} was trained, {} to {}", t, run.number,
+                                 scenario.t_start, scenario.t_end));
+  }
+}
+
+std::vector<double> Results::weights(const RunResult& run) const {
+  require_trajectory(run, {});
+  return StateReader(folder_ / run.state_file).weights(run.settings.network, run.state_row);
+}
+
+std::vector<double> Results::trajectory(const RunResult& run, std::span<const double> times) const {
+  require_trajectory(run, times);
+  return evaluator_.states(run.settings, weights(run), times);
+}
+
+}  // namespace pinnfleet

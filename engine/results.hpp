@@ -1,0 +1,46 @@
+// A finished job, read from its folder. Nothing else is needed: config.toml holds the models.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "engine/job_record.hpp"
+#include "engine/result_tables.hpp"
+#include "engine/trajectory.hpp"
+
+namespace pinnfleet {
+
+// Safe to share between threads. Everything throws an InputError for a folder that is unfinished or damaged.
+class Results {
+ public:
+  explicit Results(std::filesystem::path folder);
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  // The models, each run's settings, and which of them are swept.
+  [[nodiscard]] const Study& study() const { return study_; }
+  [[nodiscard]] const JobRecord& record() const { return record_; }
+
+  // In the order of their numbers, one in memory at a time.
+  void for_each_run(const std::function<void(const RunResult&)>& visit) const;
+  // One pass over history.csv, so ask for all the runs that you need at once.
+  [[nodiscard]] std::map<std::int64_t, std::vector<LossSample>> histories(const std::set<std::int64_t>& runs) const;
+
+  // These two need a run whose network was kept: one with a state_file.
+  [[nodiscard]] std::vector<double> weights(const RunResult& run) const;
+  // The network's states, as [time][state], at times within the trained span.
+  [[nodiscard]] std::vector<double> trajectory(const RunResult& run, std::span<const double> times) const;
+  // Throws what trajectory() would throw for this run and these times, without the work.
+  static void require_trajectory(const RunResult& run, std::span<const double> times);
+
+ private:
+  std::filesystem::path folder_;
+  JobRecord record_;
+  Study study_;
+  NetworkEvaluator evaluator_;
+};
+
+}  // namespace pinnfleet

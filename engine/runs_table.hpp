@@ -1,0 +1,14 @@
+// The CSV file behind `--runs`: settings row by row.
+#pragma once
+
+#include <filesystem>
+
+#include "engine/study.hpp"
+
+namespace pinnfleet {
+
+// Columns name options, the model's parameters or initial values such as `x(0)`. The separator may be a comma, a
+// semicolon, a tab or a bar, and a title may stand above the header. Throws InputError.
+Axis read_runs_table(const std::filesystem::path& file, const Model& model);
+
+}  // namespace pinnfleet

@@ -1,0 +1,159 @@
+#include "engine/state_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "engine/bytes.hpp"
+#include "systems/input_error.hpp"
+
+namespace pinnfleet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::uint64_t length_bytes = 8;  // the header's length precedes it
+constexpr std::uint64_t max_header_bytes = 1 << 20;
+
+// One tensor of one network.
+struct Part {
+  std::string name;
+  std::vector<std::uint64_t> shape;
+  std::size_t first;  // among the network's weights
+  std::size_t count;
+};
+
+std::vector<Part> parts_of(const NetworkShape& network) {
+  std::vector<Part> parts;
+  for (int layer = 0; layer < network.layers(); ++layer) {
+    const std::uint64_t out = network.fan_out(layer);
+    const std::uint64_t in = network.fan_in(layer);
+    parts.push_back({fmt::format("layers.{}.weight", layer), {out, in}, network.matrix_offset(layer), out * in});
+    parts.push_back({fmt::format("layers.{}.bias", layer), {out}, network.bias_offset(layer), out});
+  }
+  return parts;
+}
+
+std::size_t number_size(Precision precision) { return precision == Precision::f32 ? sizeof(float) : sizeof(double); }
+Precision precision_of(std::string_view type) { return type == "F32" ? Precision::f32 : Precision::f64; }
+
+template <class Real>
+std::string encode(std::span<const double> values) {
+  const std::vector<Real> numbers(values.begin(), values.end());
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Real)};
+}
+
+template <class Real>
+std::vector<double> decode(std::string_view bytes) {
+  std::vector<Real> numbers(bytes.size() / sizeof(Real));
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size() * sizeof(Real));
+  return {numbers.begin(), numbers.end()};
+}
+
+}  // namespace
+
+std::string encode_numbers(std::span<const double> values, Precision precision) {
+  return precision == Precision::f32 ? encode<float>(values) : encode<double>(values);
+}
+
+std::vector<double> decode_numbers(std::string_view bytes, Precision precision) {
+  return precision == Precision::f32 ? decode<float>(bytes) : decode<double>(bytes);
+}
+
+void write_state_row(const File& file, const StateLayout& layout, std::int64_t row, const Run& run) {
+  std::vector<std::pair<std::string, std::vector<double>>> sets = {{"", run.weights}};
+  if (layout.moments) sets.insert(sets.end(), {{"adam.m.", run.adam_m}, {"adam.v.", run.adam_v}});
+
+  nlohmann::json tensors;
+  std::vector<std::pair<std::uint64_t, std::string>> pieces;
+  std::uint64_t end = 0;
+  for (auto& [prefix, values] : sets) {
+    values.resize(layout.network.weight_count());
+    for (Part& part : parts_of(layout.network)) {
+      const std::uint64_t row_bytes = part.count * number_size(layout.precision);
+      const std::uint64_t begin = std::exchange(end, end + layout.runs * row_bytes);
+      pieces.emplace_back(begin + row * row_bytes, encode_numbers({&values[part.first], part.count}, layout.precision));
+      part.shape.insert(part.shape.begin(), layout.runs);
+      tensors[prefix + part.name] = {{"dtype", layout.precision == Precision::f32 ? "F32" : "F64"},
+                                     {"shape", part.shape},
+                                     {"data_offsets", {begin, end}}};
+    }
+  }
+  std::string header = tensors.dump();
+  header.append(-header.size() % length_bytes, ' ');  // aligns the numbers
+  const std::uint64_t length = header.size();
+  if (row == 0) file.write(0, header.insert(0, bytes_of(length)));
+  for (const auto& [offset, bytes] : pieces) file.write(length_bytes + length + offset, bytes);
+}
+
+StateReader::StateReader(const std::filesystem::path& path) : file_(File::input(path)) {
+  const std::uint64_t size = file_.size();
+  const auto length = from_bytes<std::uint64_t>(file_.read(0, std::min(size, length_bytes)));
+  if (length > max_header_bytes || length_bytes + length > size) fail("it is not a safetensors file, or is cut short");
+  try {
+    const nlohmann::json header = nlohmann::json::parse(file_.read(length_bytes, length));
+    for (const auto& [name, entry] : header.items()) {
+      if (!name.starts_with("layers.")) continue;
+      const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
+      if (begin > end || end > size - length_bytes - length) fail(fmt::format("it is cut short within {}", name));
+      tensors_[name] = {entry.at("dtype").get<std::string>(), entry.at("shape").get<std::vector<std::uint64_t>>(),
+                        length_bytes + length + begin, end - begin};
+    }
+  } catch (const nlohmann::json::exception&) {
+    fail("it is not a safetensors file: its header is not valid");
+  }
+}
+
+void StateReader::fail(std::string_view message) const {
+  throw InputError(fmt::format("{}: {}", file_.path().string(), message));
+}
+
+const StateReader::Tensor& StateReader::tensor(const std::string& name) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) fail(fmt::format("it has no tensor {}", name));
+  return found->second;
+}
+
+std::int64_t StateReader::count(const NetworkShape& shape) const {
+  const std::vector<std::uint64_t>& first = tensor("layers.0.bias").shape;
+  const std::vector<Part> parts = parts_of(shape);
+  if (first.empty()) fail("layers.0.bias has no axis");
+  if (tensors_.size() != parts.size() || first.back() != parts[1].count) {
+    fail(fmt::format("its hidden layers are {}x{}, but --layers is {}x{}", std::ssize(tensors_) / 2 - 1, first.back(),
+                     shape.depth, shape.width));
+  }
+  const bool has_run_axis = first.size() > 1;
+  const std::uint64_t networks = has_run_axis ? first[0] : 1;
+  for (Part part : parts) {
+    const Tensor& stored = tensor(part.name);
+    if (has_run_axis) part.shape.insert(part.shape.begin(), networks);
+    if (stored.shape != part.shape) {
+      fail(fmt::format("{} has the shape [{}], but this model and --layers need [{}]", part.name,
+                       fmt::join(stored.shape, ", "), fmt::join(part.shape, ", ")));
+    }
+    if (stored.type != "F32" && stored.type != "F64")
+      fail(fmt::format("{} is {}, not F32 or F64", part.name, stored.type));
+    if (networks > stored.bytes || stored.bytes != networks * part.count * number_size(precision_of(stored.type))) {
+      fail(fmt::format("the size of {} does not match its shape", part.name));
+    }
+  }
+  return static_cast<std::int64_t>(networks);
+}
+
+std::vector<double> StateReader::weights(const NetworkShape& shape, std::int64_t row) const {
+  if (row >= count(shape)) fail(fmt::format("it has no network number {}", row));
+  std::vector<double> weights(shape.weight_count());
+  for (const Part& part : parts_of(shape)) {
+    const Tensor& stored = tensor(part.name);
+    const Precision precision = precision_of(stored.type);
+    const std::size_t row_bytes = part.count * number_size(precision);
+    std::ranges::copy(decode_numbers(file_.read(stored.offset + row * row_bytes, row_bytes), precision),
+                      &weights[part.first]);
+  }
+  return weights;
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,55 @@
+// Networks in safetensors files: `layers.K.weight` [runs, out, in] and `layers.K.bias` [runs, out], and Adam's moments
+// under the same names after `adam.m.` and `adam.v.`.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/file.hpp"
+#include "kernels/backend.hpp"
+
+namespace pinnfleet {
+
+// Little-endian float32 or float64.
+std::string encode_numbers(std::span<const double> values, Precision precision);
+std::vector<double> decode_numbers(std::string_view bytes, Precision precision);
+
+struct StateLayout {
+  NetworkShape network;
+  Precision precision = Precision::f32;
+  bool moments = true;
+  std::int64_t runs = 0;
+};
+
+// Writes one run's row. The file is whole once every row has been written, in any order and from any thread.
+void write_state_row(const File& file, const StateLayout& layout, std::int64_t row, const Run& run);
+
+// Also reads a single network whose tensors have no axis of runs. Throws InputError for what it cannot use.
+class StateReader {
+ public:
+  explicit StateReader(const std::filesystem::path& path);
+
+  [[nodiscard]] const File& file() const { return file_; }
+  // How many networks the file holds, which must have this shape.
+  [[nodiscard]] std::int64_t count(const NetworkShape& shape) const;
+  [[nodiscard]] std::vector<double> weights(const NetworkShape& shape, std::int64_t row) const;
+
+ private:
+  struct Tensor {
+    std::string type;
+    std::vector<std::uint64_t> shape;
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  [[nodiscard]] const Tensor& tensor(const std::string& name) const;
+  [[noreturn]] void fail(std::string_view message) const;
+
+  File file_;
+  std::map<std::string, Tensor> tensors_;
+};
+
+}  // namespace pinnfleet

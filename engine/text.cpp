@@ -1,0 +1,96 @@
+#include "engine/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace pinnfleet {
+namespace {
+
+template <class Number>
+bool read_whole(std::string_view text, Number& value) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> pieces;
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t end = std::min(text.find(',', first), text.size());
+    pieces.emplace_back(trim(text.substr(first, end - first)));
+    first = end + 1;
+  }
+  return pieces;
+}
+
+double parse_double(std::string_view text) {
+  double value = 0;
+  if (!read_whole(trim(text), value)) {
+    throw InputError(fmt::format("'{:.60}' is not a number; write numbers like -1234.5 or 1e-3", text));
+  }
+  return value;
+}
+
+double parse_finite(std::string_view text) {
+  const double value = parse_double(text);
+  if (!std::isfinite(value)) throw InputError(fmt::format("'{}' is not finite", text));
+  return value;
+}
+
+double parse_positive(std::string_view text) {
+  const double value = parse_finite(text);
+  if (value <= 0) throw InputError(fmt::format("'{}' is not above 0", text));
+  return value;
+}
+
+std::vector<double> parse_finite_list(std::string_view text) {
+  std::vector<double> values;
+  for (const std::string& piece : split_list(text)) values.push_back(parse_finite(piece));
+  return values;
+}
+
+std::int64_t parse_integer(std::string_view text, std::int64_t lowest, std::int64_t highest) {
+  text = trim(text);
+  std::int64_t value = 0;
+  bool whole = read_whole(text, value);
+  // Where the point separates thousands, "25.000" does not mean 25.
+  if (double real = 0; !whole && !text.ends_with(".000") && read_whole(text, real)) {
+    whole = real == std::floor(real) && std::abs(real) <= 0x1p53;
+    if (whole) value = static_cast<std::int64_t>(real);
+  }
+  if (!whole || value < lowest || value > highest) {
+    throw InputError(fmt::format("'{:.60}' is not a whole number from {} to {}", text, lowest, highest));
+  }
+  return value;
+}
+
+std::size_t parse_word(std::string_view text, std::span<const std::string_view> words) {
+  const auto found = std::ranges::find(words, lower_case(trim(text)));
+  if (found == words.end()) throw InputError(fmt::format("'{:.60}' is not one of {}", text, fmt::join(words, ", ")));
+  return found - words.begin();
+}
+
+std::string number_text(double value) { return std::isnan(value) ? "nan" : fmt::to_string(value); }
+
+std::string point_text(std::span<const double> point) {
+  std::vector<double> shown(point.begin(), point.end());
+  for (double& value : shown) value = std::abs(value) < 1e-12 ? 0 : value;
+  return fmt::format("({:.6g})", fmt::join(shown, ", "));
+}
+
+std::string count_text(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace pinnfleet

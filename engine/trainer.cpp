@@ -1,0 +1,127 @@
+#include "engine/trainer.hpp"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "engine/parallel.hpp"
+#include "engine/stopwatch.hpp"
+
+namespace pinnfleet {
+
+Trainer::Trainer(const Plan& plan, const Backend& backend, int threads, Sink sink, std::vector<bool> done,
+                 std::vector<NumberedRun> begun)
+    : plan_(&plan),
+      backend_(&backend),
+      threads_(threads),
+      sink_(std::move(sink)),
+      done_(std::move(done)),
+      waiting_(plan.fleets().size()) {
+  done_.resize(plan.study().runs());
+  begun_ = done_;
+  for (NumberedRun& entry : begun) {
+    begun_[entry.number] = true;
+    if (entry.run.status == RunStatus::training) {
+      waiting_[plan.fleet_of(entry.number)].push_back(std::move(entry));
+    } else {
+      ended_.push_back(std::move(entry));
+    }
+  }
+  open_next_fleet();
+}
+
+// Leaves no fleet if none has work.
+void Trainer::open_next_fleet() {
+  fleet_.reset();
+  slots_.clear();
+  for (; fleet_index_ < waiting_.size(); ++fleet_index_, next_cell_ = 0) {
+    if (waiting_[fleet_index_].empty() && !seek_new_run()) continue;
+    const FleetPlan& fleet = plan_->fleets()[fleet_index_];
+    fleet_ = backend_->make_fleet(fleet.problem, fleet.runs);
+    slots_.assign(fleet_->slots(), idle);
+    return;
+  }
+}
+
+// Moves next_run_ to the first run of this fleet that has not begun, if there is one.
+bool Trainer::seek_new_run() {
+  const std::vector<std::int64_t>& cells = plan_->fleets()[fleet_index_].cells;
+  while (true) {
+    while (next_run_ < cell_end_ && begun_[next_run_]) ++next_run_;
+    if (next_run_ < cell_end_) return true;
+    if (next_cell_ == cells.size()) return false;
+    const Cell cell = plan_->study().cell(cells[next_cell_++]);
+    next_run_ = cell.first_run;
+    cell_end_ = cell.first_run + cell.settings.seeds;
+  }
+}
+
+void Trainer::fill_slots() {
+  std::deque<NumberedRun>& waiting = waiting_[fleet_index_];
+  std::vector<int> fresh;
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (slots_[slot] != idle) continue;
+    if (!waiting.empty()) {
+      slots_[slot] = waiting.front().number;
+      fleet_->put(slot, waiting.front().run);
+      waiting.pop_front();
+    } else if (seek_new_run()) {
+      slots_[slot] = next_run_;
+      begun_[next_run_] = true;
+      fresh.push_back(slot);
+    }
+  }
+  std::mutex one_at_a_time;
+  parallel_for(fresh.size(), threads_, [&](std::size_t i) {
+    const Run run = plan_->make_run(slots_[fresh[i]]);
+    const std::scoped_lock lock(one_at_a_time);
+    fleet_->put(fresh[i], run);
+  });
+}
+
+// Judges at least one run, if any waits.
+void Trainer::judge_ended(double seconds) {
+  const Stopwatch watch;
+  std::vector<char> judged(ended_.size());
+  parallel_for(ended_.size(), threads_, [&](std::size_t i) {
+    if (i > 0 && watch.seconds() > seconds) return;
+    sink_(ended_[i], plan_->judge()(plan_->study().settings(ended_[i].number), ended_[i].run));
+    judged[i] = 1;
+  });
+  for (std::size_t i = 0; i < ended_.size(); ++i) done_[ended_[i].number] = judged[i] != 0;
+  std::erase_if(ended_, [&](const NumberedRun& entry) { return done_[entry.number]; });
+}
+
+Round Trainer::advance(const Budget& budget) {
+  // Where verdicts cost more than training, new runs wait for them.
+  if (fleet_ == nullptr || ended_.size() > slots_.size()) {
+    judge_ended(budget.seconds);
+    return {};
+  }
+  fill_slots();
+  // A GPU trains while the host judges. On the CPU the two take turns, since they share the threads.
+  std::future<void> judging = std::async(backend_->info().kind == "cpu" ? std::launch::deferred : std::launch::async,
+                                         [&] { judge_ended(budget.seconds); });
+  const Stopwatch watch;
+  const Progress progress = fleet_->advance(budget);
+  Round round{progress.steps, 0, watch.seconds()};
+  judging.get();
+
+  for (const int slot : progress.ended) {
+    const Run& run = ended_.emplace_back(NumberedRun{std::exchange(slots_[slot], idle), fleet_->get(slot)}).run;
+    round.skipped_steps += run.settings.steps - run.step;
+  }
+  const bool all_idle = std::ranges::count(slots_, idle) == std::ssize(slots_);
+  if (all_idle && waiting_[fleet_index_].empty() && !seek_new_run()) open_next_fleet();
+  return round;
+}
+
+void Trainer::for_each_in_flight(const std::function<void(const NumberedRun&)>& visit) const {
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (slots_[slot] != idle) visit({slots_[slot], fleet_->get(slot)});
+  }
+  for (const std::deque<NumberedRun>& waiting : waiting_) std::ranges::for_each(waiting, visit);
+  std::ranges::for_each(ended_, visit);
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,39 @@
+// What a trained network says of its model's solution, in float64 on the host.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "engine/settings.hpp"
+
+namespace pinnfleet {
+
+// `count` evenly spaced times, both ends included.
+std::vector<double> time_grid(const Scenario& scenario, std::size_t count);
+
+// Compiles each model's programs once. Safe to share between threads.
+class NetworkEvaluator {
+ public:
+  // [time][state]
+  [[nodiscard]] std::vector<double> states(const Settings& settings, std::span<const double> weights,
+                                           std::span<const double> times) const;
+  // [time][variable]; cheaper, because it takes no derivatives.
+  [[nodiscard]] std::vector<double> variables(const Settings& settings, std::span<const double> weights,
+                                              std::span<const double> times) const;
+
+ private:
+  struct Programs {
+    Loss loss;
+    Program state;
+    Program variables;
+  };
+
+  const Programs& programs(const Settings& settings) const;
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::shared_ptr<const Model>, InitialCondition>, Programs> programs_;
+};
+
+}  // namespace pinnfleet
