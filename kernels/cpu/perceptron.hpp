@@ -36,9 +36,9 @@ PINNFLEET_OUTLINE void deactivate_layer(int width, int columns, Activations<Real
         slope[c] = slopes[neuron][column + c];
         adjoint[c] = adjoints[neuron][column + c];
       }
-      adjoint = activate_adjoint(slope, adjoint);
-      for (int c = 0; c < Channels; ++c) adjoints[neuron][column + c] = adjoint[c];
-      sum[0] = sum[0] + adjoint[0];
+      const auto before = activate_adjoint(slope, adjoint);
+      for (int c = 0; c < Channels; ++c) adjoints[neuron][column + c] = before[c];
+      sum[0] = sum[0] + before[0];
     }
     add_lane_sums(sum, bias_gradient + neuron);
   }
