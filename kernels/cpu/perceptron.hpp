@@ -11,9 +11,10 @@ PINNFLEET_OUTLINE void activate_layer(int width, int columns, const Real* bias, 
       Jet<V, Channels> z;
       for (int c = 0; c < Channels; ++c) z[c] = slopes[neuron][column + c];
       z[0] = z[0] + offset;
-      const auto derivatives = activation_derivatives<Kind>(z[0]);
-      const auto activated = activate(derivatives, z);
-      const auto slope = slope_jet(derivatives, z);
+      // Not const: GCC would keep const arrays on the stack.
+      auto derivatives = activation_derivatives<Kind>(z[0]);
+      auto activated = activate(derivatives, z);
+      auto slope = slope_jet(derivatives, z);
       for (int c = 0; c < Channels; ++c) {
         out[neuron][column + c] = activated[c];
         slopes[neuron][column + c] = slope[c];
@@ -36,7 +37,7 @@ PINNFLEET_OUTLINE void deactivate_layer(int width, int columns, Activations<Real
         slope[c] = slopes[neuron][column + c];
         adjoint[c] = adjoints[neuron][column + c];
       }
-      const auto before = activate_adjoint(slope, adjoint);
+      auto before = activate_adjoint(slope, adjoint);
       for (int c = 0; c < Channels; ++c) adjoints[neuron][column + c] = before[c];
       sum[0] = sum[0] + before[0];
     }

@@ -31,7 +31,7 @@ PINNFLEET_INLINE Jet<V, max_channels + 1> activation_derivatives(V z) {
             t2 * neg_mul_add(V(12), t1, V(4)),
             t1 * neg_mul_add(V(120) * t1, V(1) - t1, V(16))};
   } else {
-    const auto [s, c] = sin_and_cos(z);
+    auto [s, c] = sin_and_cos(z);
     return {s, c, -s, -c, s, c};
   }
 }
