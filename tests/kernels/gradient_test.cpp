@@ -153,7 +153,7 @@ TEST_P(BackendTest, SmallModelsOfThreeToSixteenStates) {
   for (const oracle::System& system : {oracle::lorenz(), oracle::sir(), oracle::third_order(), oracle::fourth_order(),
                                        oracle::mixed_orders(), oracle::ring(16)}) {
     oracle::Setup setup = small_setup(system, stability, hard);
-    if (system.x0.size() > 6) setup.points = 9;
+    setup.points = system.x0.size() > 6 ? sized(41, 9) : sized(1100, 21);
     expect_matches_reference(setup);
   }
 }
