@@ -4,20 +4,28 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cctype>
 #include <sstream>
 
 #include "engine/study_file.hpp"
+#include "engine/text.hpp"
 
 namespace pinnfleet {
 namespace {
 
 std::string one_line(const toml::node& node) {
+  if (const auto* real = node.as_floating_point()) return number_text(real->get());
   std::ostringstream stream;
   stream << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
   return stream.str();
 }
 
 std::string string_text(const std::string& text) { return one_line(toml::value<std::string>(text)); }
+
+std::string key_text(const std::string& key) {
+  const auto is_plain = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_' || c == '-'); };
+  return std::ranges::all_of(key, is_plain) ? key : string_text(key);
+}
 
 // A string that keeps its line breaks in the file.
 std::string block_text(const std::string& text) {
@@ -86,7 +94,7 @@ std::string sweep_text(const Sweep& sweep) {
   std::string text = fmt::format("\n[[sweep]]\nmodel = {}\n", string_text(sweep.model->name));
   for (const std::string& key : option_names()) text += setting_line(sweep, defaults, key, key);
   for (const std::string& name : sweep.model->parameters) {
-    text += setting_line(sweep, defaults, parameter_key(name), "set." + string_text(name));
+    text += setting_line(sweep, defaults, parameter_key(name), "set." + key_text(name));
   }
   return !sweep.axes.empty() && sweep.axes[0].is_table ? text + table_text(sweep.axes[0]) : text;
 }
@@ -128,7 +136,7 @@ std::string config_text(const Study& study, const InputHashes& inputs) {
   if (!inputs.empty()) text += "\n[inputs]\n";
   for (const auto& [path, hash] : inputs) text += fmt::format("{} = {}\n", string_text(path), string_text(hash));
   for (const auto& model : study.models()) {
-    text += fmt::format("\n[models.{}]\ntext = {}\n", string_text(model->name), block_text(model->text));
+    text += fmt::format("\n[models.{}]\ntext = {}\n", key_text(model->name), block_text(model->text));
     for (const TableFile& file : model->table_files) {
       text += fmt::format("tables.{} = {}\n", string_text(file.name), block_text(file.contents));
     }

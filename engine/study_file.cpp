@@ -34,7 +34,7 @@ class StudyReader {
       fail(*format,
            fmt::format("this file has format {}, but this program reads format {}", scalar(*format), format_version));
     }
-    check_setting_keys(root, {"format", "title", "sweep", "models", "inputs"});
+    check_setting_keys(root, {"format", "sweep", "models", "inputs"});
     StudyDraft draft;
     for (const auto& [path, hash] : entries(root, "inputs")) draft.inputs.emplace(path, scalar(*hash));
     for (const auto& [model, source] : entries(root, "models")) add_model(model, table(*source));

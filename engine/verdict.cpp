@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/text.hpp"
 #include "systems/equilibria.hpp"
@@ -109,36 +110,44 @@ Verdict Judge::operator()(const Settings& settings, const Run& run) const {
   return verdict;
 }
 
-// A run is stuck at an unstable equilibrium if it stays near it for most of the second half of the span.
+// A run is stuck at an equilibrium if it stays near it for a good part of the span while the true solution does not.
 std::string Judge::ending(const Settings& settings, const Run& run, const Reference& reference) const {
-  constexpr std::size_t samples = 11;
+  constexpr std::size_t samples = 41;
+  constexpr std::size_t stuck_samples = 8;
   const Model& model = *settings.model;
   const std::size_t n = model.states.size();
-  Scenario second_half = settings.scenario;
-  second_half.t_start += settings.span() / 2;
-  const std::vector<double> path = evaluator_.states(settings, run.weights, time_grid(second_half, samples));
-  const auto sample = [&](std::size_t i) { return std::span(path).subspan(i * n, n); };
+  const std::vector<double> path = evaluator_.states(settings, run.weights, time_grid(settings.scenario, samples));
+  const auto found = [&](std::size_t i) { return std::span(path).subspan(i * n, n); };
+  const auto truth = [&](std::size_t i) {
+    return std::span(reference.states).subspan(i * (reference.rows - 1) / (samples - 1) * n, n);
+  };
 
   std::vector<std::size_t> all_states(n);
-  for (std::size_t k = 0; k < n; ++k) all_states[k] = k;
+  std::iota(all_states.begin(), all_states.end(), 0);
   const std::vector<double> scales = scales_of(reference, all_states);
-  for (const std::size_t from : {samples - 1, samples / 2}) {
-    const std::optional<Equilibrium> rest = equilibrium_near(model, settings.scenario, sample(from));
+  const auto distance = [&](std::span<const double> a, std::span<const double> b) {
+    double largest = 0;
+    for (std::size_t k = 0; k < n; ++k) largest = std::max(largest, std::abs(a[k] - b[k]) / scales[k]);
+    return largest;
+  };
+
+  // The equilibria to try: one near the end, and one near the place where the run rests farthest from the truth.
+  const std::size_t last = samples - 1;
+  const auto pace = [&](std::size_t i) { return distance(found(i), found(i + 1)) / distance(found(i), truth(i)); };
+  std::size_t slowest = 1;
+  for (std::size_t i = 2; i < last; ++i) slowest = pace(i) < pace(slowest) ? i : slowest;
+  for (const std::size_t from : {slowest, last}) {
+    const std::optional<Equilibrium> rest = equilibrium_near(model, settings.scenario, found(from));
     if (!rest) continue;
     const auto is_near = [&](std::span<const double> state) {
-      return std::ranges::all_of(all_states, [&](std::size_t k) {
-        return std::abs(state[k] - rest->state[k]) < success_threshold * scales[k];
-      });
+      return distance(state, rest->state) < success_threshold;
     };
-    std::size_t near = 0;
-    for (std::size_t i = 0; i < samples; ++i) near += is_near(sample(i)) ? 1 : 0;
+    std::size_t stuck = 0;
+    for (std::size_t i = 0; i < samples; ++i) stuck += is_near(found(i)) && !is_near(truth(i)) ? 1 : 0;
     const std::string where = fmt::format("the {} equilibrium{}", to_string(rest->stability),
                                           rest->isolated && n <= max_shown_states ? ' ' + point_text(rest->state) : "");
-    if (is_near(std::span(reference.states).last(n))) {
-      if (is_near(sample(samples - 1))) return "on a wrong path to " + where;
-    } else if (rest->stability == Stability::unstable ? 2 * near > samples : is_near(sample(samples - 1))) {
-      return "stuck at " + where;
-    }
+    if (is_near(found(last)) && is_near(truth(last))) return "on a wrong path to " + where;
+    if (stuck >= stuck_samples) return "stuck at " + where;
   }
   return "off the true trajectory";
 }

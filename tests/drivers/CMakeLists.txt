@@ -1,0 +1,5 @@
+find_package(nlohmann_json REQUIRED)
+
+pinnfleet_test(command_tests SOURCES command_test.cpp interruption_test.cpp LIBRARIES nlohmann_json::nlohmann_json)
+target_compile_definitions(command_tests PRIVATE PINNFLEET_PROGRAM="$<TARGET_FILE:pinnfleet>")
+add_dependencies(command_tests pinnfleet)
