@@ -119,7 +119,6 @@ class Expansion {
   }
 
   void repeat(std::span<const KeywordLine> block, std::optional<Range> range) {
-    constexpr std::size_t max_lines = 100'000;
     const auto [first, last] = range.value_or(Range{});
     for (long j = first; j <= last && !block.empty(); ++j) {
       for (const KeywordLine& line : block) {

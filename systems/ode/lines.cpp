@@ -187,6 +187,9 @@ class LineReader {
       if (line.text[0] != '%') look_for_features(line);
       lines_.push_back({Keyword::none, line});
     } else if (std::string_view("done").starts_with(word)) {
+      if (line.text.find('=') != std::string::npos) {
+        source_.fail(line.places[0], "XPPAUT reads this as 'done', and ignores the rest; an equation is dx/dt=…");
+      }
       return false;
     } else {
       take_keyword(word, line);

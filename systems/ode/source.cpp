@@ -32,6 +32,8 @@ std::vector<Line> Source::add(std::string name, std::string_view text) {
   text = plain_text(name, text);
   std::vector<Line> lines;
   for (int number = 1; number == 1 || !text.empty(); ++number) {
+    if (starts_.size() == max_lines)
+      throw InputError(fmt::format("{}: a model may have at most {} lines", name, max_lines));
     const std::size_t length = std::min(text.find_first_of("\r\n"), text.size());
     Line& line = lines.emplace_back(Line{std::string(text.substr(0, length)), std::vector<Place>(length + 1)});
     std::iota(line.places.begin(), line.places.end(), static_cast<Place>(text_.size()));

@@ -10,6 +10,7 @@
 namespace pinnfleet::ode {
 
 constexpr std::size_t max_text_bytes = 4U << 20U;  // of a model with its included files, and again with arrays expanded
+constexpr std::size_t max_lines = 200'000;         // likewise
 
 // An offset into the files of a Source, laid end to end.
 using Place = std::uint32_t;

@@ -127,6 +127,9 @@ class LineParser {
       Statement entry = {.kind = Kind::option, .place = here()};
       const std::string label = lower_case(take<Label>().value_or(""));
       for (const char* name : {"meth", "total", "t0"}) entry.name = label.starts_with(name) ? name : entry.name;
+      if (label == "dt" && take<peg::seq<Mark<'='>, Token<Mark<'-'>>>>()) {
+        source_.fail(entry.place, "not supported: a negative dt, with which XPPAUT runs backwards in time");
+      }
       if (entry.name.empty()) {
         if (take<Mark<'='>>()) take<peg::seq<peg::not_at<Label, Mark<'='>>, Entry>>();
         continue;

@@ -1,0 +1,133 @@
+// What model files mean. Where XPPAUT reads the text too, the expected values are those of its version 6.11.
+#include "tests/systems/support.hpp"
+
+namespace pinnfleet::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Values rates_at_start(const Model& model) {
+  Values point = model.defaults.x0;
+  point.insert(point.begin(), model.defaults.t_start);
+  return rates(model, point);
+}
+
+TEST(Format, StatesFollowTheOrderOfTheEquations) {
+  const Model model = model_of(
+      "par Damping=0.2, force\ndY/dt=x'\nx''=-damping*x'+cos(t)\ninit X=0.1 x'=-0.2\ny(0)=3\n"
+      "aux K.E.=x'^2/2\n@ total=50, t0=-1");
+  EXPECT_THAT(model.states, ElementsAre("Y", "x", "x'"));
+  EXPECT_THAT(model.parameters, ElementsAre("Damping", "force"));
+  EXPECT_EQ(model.defaults, (Scenario{{0.2, 0}, {3, 0.1, -0.2}, -1, 49}));
+  EXPECT_EQ(model.order(), 2);
+  EXPECT_EQ(model.variables[1].first_state, 1);
+  EXPECT_EQ(model.state_index("X'"), 2);
+  EXPECT_EQ(model.find_aux("k.e."), 0);
+  EXPECT_TRUE(model.depends_on_time);
+  EXPECT_THAT(run(aux_program(model), {0.2, 0}, {0, 0, 0, 4}), ElementsAre(8));
+  EXPECT_FALSE(model_of("x'=-x\naux s=sin(t)").depends_on_time);
+}
+
+TEST(Format, FormulasHaveTheirValues) {
+  const std::vector<std::pair<std::string, double>> cases = {{"-2^2", -4},
+                                                             {"2*-3", -6},
+                                                             {"2^-1*4", 2},
+                                                             {"--2", 2},
+                                                             {"+2", 2},
+                                                             {"8/2/2-1-1", 0},
+                                                             {"1.e1+.5E+1", 15},
+                                                             {"1<-2", 0},
+                                                             {"2^2<5", 1},
+                                                             {"1|0&0", 1},
+                                                             {"2&3", 1},
+                                                             {"1<2&2>=2", 1},
+                                                             {"1!=2", 1},
+                                                             {"(1+1)==2", 1},
+                                                             {"not(0)*3", 3},
+                                                             {"heav(0)", 1},
+                                                             {"sign(0)", 0},
+                                                             {"mod(-1,3)", 2},
+                                                             {"mod(1,-3)", 1},
+                                                             {"mod(-1,-3)", -4},
+                                                             {"2*IF (0) Then (2) ELSE (3)^2", 18},
+                                                             {"sum(1,3.9)of(i')^2", 36},
+                                                             {"sum(3,1)of(1)", 0},
+                                                             {"cos(PI)", -1}};
+  for (const auto& [formula, value] : cases) EXPECT_EQ(rates_at_start(model_of("x'=" + formula))[0], value) << formula;
+}
+
+TEST(Format, FilesHaveTheirRates) {
+  const std::vector<std::pair<std::string, Values>> cases = {
+      {"p a = 3 b=4,\nnum c=5\n!d=a*b\n!e=d+c\nx'=e", {17}},
+      {"x'=f(2,q)\nf(t,x)=g(t)*x\ng(u)=u+p\np = 1\nq=p+1", {6}},
+      {"x'=1+\\\n  2 # three\ny'=x\ninit x=1\\\n y=2", {3, 1}},
+      {"\xEF\xBB\xBF# title\r\n\r\nPAR\tA=2\rX ' = a\r\nDONE\r\nanything [ at all", {2}},
+      {"\" a note {a=1}\nx'=a\na=2\naux a=a\nb x-x'\nset s {a=2,\\\nb=3}\nonly x\n% old\n@ meth=d,meth=8 xp=x "
+       "fold=x\nd",
+       {2}},
+      {"x[1..3]'=[j*2]+x[j-1]\nx0=10\ninit x[1..2]=[j]\nx3(0)=5", {12, 5, 8}},
+      {"%[1..2]\nu[j]'=v[j]\nv[j]'=a[j+1]\n%\npar a[2..3]=[j]\nv[1..2](0)=[j]*4", {4, 2, 8, 3}},
+      {"u[0..2]'=sum(0,2)of(if(i'>[j])then(shift(u0,i'))else(0))\nu[0..2](0)=[j]+1", {5, 3, 0}},
+      {"ceil(u)=7\nx'=ceil(1)", {7}},
+      {"par a=2\ntable w % 3 0 2 a*t^2+1\nx'=w(.5)\ny'=w(y)\nz'=w(-1)\ny(0)=3", {2, 15, -1}},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(rates_at_start(model_of(text)), expected) << text;
+}
+
+TEST(Format, SpecialSumsHaveTheirValues) {
+  const std::string arrays =
+      "table w % 5 -2 2 10^(t+2)\ntable c % 4 0 3 3-t\nu[0..3]'=0\nu[0..3](0)=[j]+1\n"
+      "f(a,b)=a-b\naux first=k(0)\naux second=k(1)\nspecial k=";
+  const std::vector<std::pair<std::string, Values>> cases = {
+      {"conv(even,4,2,w,u0)", {32123, 43212}},     {"conv(0,4,2,w,u0)", {32100, 43210}},
+      {"conv(periodic,4,2,w,u0)", {32143, 43214}}, {"conv(even,2,1,w,u0)", {212, 121}},
+      {"sparse(2,2,w,c,u0)", {34, 1200}},          {"mmult(2,2,w,u0)", {21, 2100}},
+      {"fmmult(2,2,w,u0,u0,f)", {10, -100}}};
+  for (const auto& [special, expected] : cases) {
+    EXPECT_EQ(run(aux_program(model_of(arrays + special)), {}, {0, 1, 2, 3, 4}), expected) << special;
+  }
+}
+
+TEST(Format, TableFilesInterpolateAndGoOnInStraightLines) {
+  const std::vector<std::pair<std::string, Values>> cases = {
+      {"5", {-1, 2, 6, 5.5, 4.5, 12}}, {"i5", {-1, 1, 3, 9, 2, 12}}, {"s5", {-1, 2, 6.5625, 5.5625, 4.5, 12}}};
+  for (const auto& [count, expected] : cases) {
+    const Model model = model_of("table w my w.tab\nx'=w(t)", {{"my w.tab", count + "\r\n10\r\n18\n1\n3\n\n9 \n2\n7"}});
+    Values found;
+    for (const double t : {8, 11, 13, 15, 17, 20}) found.push_back(rates(model, {t, 0})[0]);
+    EXPECT_THAT(found, close_to(expected, 1e-14)) << count;
+  }
+  const Model model = model_of("table w a\nx'=w(x)", {{"a", "3\n0\n1\n1\n3\n9"}});
+  EXPECT_THAT(run(jacobian_program(model), {}, {0, 0.7}), ElementsAre(12));
+}
+
+TEST(Format, AModelRecordsTheFilesThatItRead) {
+  const Model model = model_of("#include more.inc\ntable w a\ntable v a\nx'=k*w(t)+v(t)",
+                               {{"more.inc", "par k=4\n#done\njunk"}, {"a", "2\n0\n1\n1\n3"}, {"unused", ""}});
+  EXPECT_EQ(model.table_files.size(), 2);
+  EXPECT_THAT(rates(model_of(model.text, model.table_files), {0.5, 0}), ElementsAre(10));
+}
+
+TEST(Format, OnlyParametersCanBeSet) {
+  const Model model = model_of("par n=3, rate=2\nnumber g=9.8\n!h=2*rate\nx'=sum(1,n)of(h*i')");
+  EXPECT_THAT(model.parameters, ElementsAre("rate"));
+  EXPECT_THAT(rates_at_start(model), ElementsAre(24));
+  const auto why = [&](const char* name) { return error_of([&] { return model.parameter_index(name); }); };
+  EXPECT_THAT(why("n"), HasSubstr("fixes the form of the model at m.ode:4"));
+  EXPECT_THAT(why("g"), HasSubstr("declare it with 'par'"));
+  EXPECT_THAT(why("h"), HasSubstr("derived"));
+  EXPECT_THAT(why("x"), HasSubstr("is a state"));
+  EXPECT_THAT(why("raet"), HasSubstr("the nearest known one is 'rate'"));
+}
+
+TEST(Format, BuiltInModelsGoByName) {
+  EXPECT_THAT(rates(load_model("Van-der-Pol"), {0, 2, 3}), ElementsAre(3, -11));
+  EXPECT_THAT(rates(load_model("lotka-volterra"), {0, 2, 3}), ElementsAre(-10, -9));
+  EXPECT_THAT(error_of([] { return load_model("vanderpol"); }), HasSubstr("nearest known one is 'van-der-pol'"));
+  EXPECT_THAT(error_of([] { return load_model("absent.ode"); }), HasSubstr("cannot read absent.ode"));
+  EXPECT_THAT(error_of([] { return load_model("."); }), HasSubstr("is a folder"));
+}
+
+}  // namespace
+}  // namespace pinnfleet::test

@@ -1,0 +1,80 @@
+#include "systems/reference.hpp"
+
+#include <future>
+#include <numbers>
+
+#include "tests/systems/support.hpp"
+
+namespace pinnfleet::test {
+namespace {
+
+using Outcome = Reference::Outcome;
+using testing::HasSubstr;
+
+Reference reference_of(const std::string& text, const Values& times) {
+  const Model model = model_of(text, {{"spike", "7\n4\n4.00006\n0\n0\n0\n1e5\n0\n0\n0"}});
+  return integrate_reference(model, model.defaults, times);
+}
+
+TEST(Reference, MatchesClosedForms) {
+  const std::vector<std::tuple<std::string, double, double>> cases = {
+      {"x''=-x\nx(0)=1", 20, std::cos(20)},
+      {"x'=1e-25-x", 2, 1e-25 * (1 - std::exp(-2))},
+      {"x'=1e25-x", 2, 1e25 * (1 - std::exp(-2))},
+      {"x'=-1e9*(x-cos(t))", 2, std::cos(2) + 1e-9 * std::sin(2)},
+      {"x'=x-x^3\nx(0)=1e-200", 500, 1},
+      {"x'=(t-20)*x\nx(0)=1", 40, 1},  // after falling to 1e-87
+      {"x'=heav(y-1)\ny'=1", 3, 2},
+      {"x'=cos(t/100)\n@ t0=1e9", 1e9 + 100, 100 * (std::sin(1e7 + 1) - std::sin(1e7))},
+      {"x'=1e6*heav(t-5)*heav(5.000001-t)", 20, 1},
+      {"x'=if(mod(t,1)<1e-6)then(1e6)else(0)", 9.5, 10},
+      {"x'=1e5*exp(-((t-5.123)/1e-5)^2)", 20, std::sqrt(std::numbers::pi)},
+      {"table w spike\nx'=w(t)", 20, 1},
+      {"x'=cos(t)\ny'=sin(x)^2+cos(x)^2-1", 20, std::sin(20)},  // y is rounding noise
+  };
+  for (const auto& [text, time, expected] : cases) {
+    const Reference reference = reference_of(text, {time});
+    ASSERT_TRUE(reference.complete()) << text << ": " << reference.problem;
+    EXPECT_NEAR(reference.states[0] / expected, 1, 1e-7) << text;
+    EXPECT_EQ(reference.holds_until, time);
+  }
+}
+
+TEST(Reference, GivesARowForEachTime) {
+  EXPECT_THAT(reference_of("x'=heav(t-2)\nx(0)=5\n@ t0=1", {1, 1, 2, 2.5, 2.5, 4}).states,
+              close_to({5, 5, 5, 5.5, 5.5, 7}, 1e-10));
+  EXPECT_EQ(reference_of("x'=t\nx(0)=5", {0}).states, Values{5});
+  EXPECT_THAT(error_of([] { return reference_of("x'=1", {2, 1}); }), HasSubstr("rise"));
+  EXPECT_THAT(error_of([] { return reference_of("x'=1", {-1}); }), HasSubstr("rise"));
+}
+
+TEST(Reference, SaysQuietlyHowFarItHolds) {
+  testing::internal::CaptureStderr();
+  const Reference blow_up = reference_of("x'=x^2\nx(0)=1", {0.5, 2});
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(blow_up.outcome, Outcome::singular);
+  EXPECT_THAT(blow_up.problem, HasSubstr("blows up near t = 1"));
+  EXPECT_THAT(blow_up.states, close_to({2}, 1e-9));
+  EXPECT_NEAR(blow_up.holds_until, 0.995, 0.005);
+
+  const Reference chaos = reference_of("x'=10*(y-x)\ny'=x*(28-z)-y\nz'=x*y-8/3*z\ninit x=1,y=1,z=1", {1, 45});
+  EXPECT_EQ(chaos.outcome, Outcome::sensitive);
+  EXPECT_EQ(chaos.rows, 1);
+  EXPECT_NEAR(chaos.holds_until, 20, 10);
+
+  EXPECT_THAT(reference_of("x'=-1/x\nx(0)=1", {1}).problem, HasSubstr("cannot be continued past t = 0.5"));
+  EXPECT_EQ(reference_of("x'=ln(x)", {1}).outcome, Outcome::singular);
+  EXPECT_EQ(reference_of("x''=-1e12*x\nx(0)=1", {20}).outcome, Outcome::exhausted);
+}
+
+TEST(Reference, IsTheSameFromSeveralThreads) {
+  const Model model = load_model("forced-duffing");
+  const auto integrate = [&] { return integrate_reference(model, model.defaults, Values{5, 10}).states; };
+  auto other = std::async(std::launch::async, integrate);
+  const Values own = integrate();
+  EXPECT_EQ(own.size(), 4);
+  EXPECT_EQ(own, other.get());
+}
+
+}  // namespace
+}  // namespace pinnfleet::test
