@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -92,11 +93,28 @@ class Integrator {
  private:
   [[nodiscard]] std::span<double> values(N_Vector vector) const { return {N_VGetArrayPointer(vector), peaks_.size()}; }
 
+  void evaluate(double t, N_Vector state, std::span<double> rates) {
+    point_[0] = std::min(t, piece_end_);
+    std::ranges::copy(values(state), point_.begin() + 1);
+    rates_(point_, rates);
+  }
+
+  // To the integrator, forcing is a staircase with a step at each float64. Steps that are held to a smaller error than
+  // it causes would never lengthen, as where a ramp wakes a state from zero.
+  void measure_blur(N_Vector state) {
+    const double t = std::max(result_.time, piece_start_);
+    const double stair = 4 * std::numeric_limits<double>::epsilon() * std::abs(t);
+    evaluate(t, state, blur_);
+    evaluate(t + stair, state, later_);
+    for (std::size_t i = 0; i < blur_.size(); ++i) {
+      const double change = std::abs(later_[i] - blur_[i]);
+      blur_[i] = std::isfinite(change) ? change * std::max(last_step_, stair) : 0;
+    }
+  }
+
   static int right_side(double elapsed, N_Vector state, N_Vector rates, void* data) {
     auto& self = *static_cast<Integrator*>(data);
-    self.point_[0] = std::min(self.piece_start_ + elapsed, self.piece_end_);
-    std::ranges::copy(self.values(state), self.point_.begin() + 1);
-    self.rates_(self.point_, self.values(rates));
+    self.evaluate(self.piece_start_ + elapsed, state, self.values(rates));
     const bool finite = std::ranges::all_of(self.values(rates), [](double rate) { return std::isfinite(rate); });
     return finite ? 0 : 1;  // 1 asks for a shorter step
   }
@@ -106,11 +124,12 @@ class Integrator {
     const StepControl& control = self.control_;
     const auto u = self.values(state);
     for (std::size_t i = 0; i < u.size(); ++i) self.peaks_[i] = std::max(self.peaks_[i], std::abs(u[i]));
+    if (control.forced) self.measure_blur(state);
     const double largest = std::ranges::max(self.peaks_);
     for (std::size_t i = 0; i < u.size(); ++i) {
       const double peak = control.pooled ? largest : self.peaks_[i];
       const double allowance = control.shares[i] > 0 ? control.shares[i] * peak + control.floor : least_floor;
-      self.values(weights)[i] = 1 / (control.relative * (std::abs(u[i]) + allowance));
+      self.values(weights)[i] = 1 / (control.relative * (std::abs(u[i]) + allowance) + self.blur_[i]);
     }
     return 0;
   }
@@ -137,6 +156,7 @@ class Integrator {
     constexpr int max_stalls = 500;  // steps in a row that rounding swallows
     piece_start_ = from;
     piece_end_ = to;
+    last_step_ = 0;
     while (row_ < times_.size() && times_[row_] <= from) record(state_.get());
     const double length = to - from;
     if (length > 0) {
@@ -147,7 +167,8 @@ class Integrator {
     for (double elapsed = 0; elapsed < length;) {
       const double previous = elapsed;
       const int flag = CVode(cvode_.get(), length, state_.get(), &elapsed, CV_ONE_STEP);
-      stalls = elapsed > previous ? 0 : stalls + 1;
+      last_step_ = elapsed - previous;
+      stalls = last_step_ > 0 ? 0 : stalls + 1;
       if (flag < 0 || stalls > max_stalls) result_.end = End::failed;
       if (result_.end != End::reached) return;
       result_.time = from + elapsed;
@@ -164,9 +185,9 @@ class Integrator {
   const StepControl& control_;
   std::span<const double> times_;
   sunindextype size_;
-  std::vector<double> point_, peaks_;
+  std::vector<double> point_, peaks_, blur_ = peaks_, later_ = peaks_;
   double start_;
-  double piece_start_ = 0, piece_end_ = 0, window_start_ = start_;
+  double piece_start_ = 0, piece_end_ = 0, last_step_ = 0, window_start_ = start_;
   std::size_t row_ = 0;
   long steps_ = 0;
   Integration result_;

@@ -18,6 +18,7 @@ struct StepControl {
   double relative = 1e-10;
   std::vector<double> shares;
   bool pooled = false;
+  bool forced = false;      // f depends on t, and a step may also err by what the rounding of t does to it
   double floor = 0;         // states whose share is zero take least_floor
   double largest_step = 0;  // zero for no limit
   long max_steps = 0;

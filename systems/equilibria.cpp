@@ -126,11 +126,14 @@ class Newton {
     if (!f.allFinite() || !(u.norm() < farthest)) return false;
     const Vector slack = 1e-10 * jacobian(u).cwiseAbs() * u.cwiseAbs();
     const Vector near = rates(1.01 * u);
-    const Vector far = rates(1e-3 * u);
+    Vector inward = Vector::Zero(n_);
+    for (const double share : {1e-1, 1e-3, 1e-6, 1e-9, 1e-12, 1e-15}) inward += rates(share * u).cwiseAbs();
     for (int i = 0; i < n_; ++i) {
-      if (f[i] != 0 && !(std::abs(f[i]) <= slack[i] && std::abs(f[i]) <= 1e3 * std::abs(near[i]))) return false;
+      const bool small = f[i] == 0 || (std::abs(f[i]) <= slack[i] && std::abs(f[i]) <= 1e3 * std::abs(near[i]));
+      const bool underflows = near[i] == 0 && inward[i] > 0;
+      if (!small || underflows) return false;
     }
-    return !near.isZero(0) || far.isZero(0);
+    return true;
   }
 
   // Pushes the root along the direction in which J is weakest, and sees whether Newton's method brings it back.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace pinnfleet {
@@ -40,11 +41,13 @@ std::string nearest_name(std::string_view name, std::span<const std::string> kno
   constexpr std::size_t compared = 64;  // characters, which bounds the work on absurd names
   const std::string wanted = lower_case(name.substr(0, compared));
   std::string nearest;
-  std::size_t least = compared + 1;
+  std::pair<std::size_t, std::ptrdiff_t> best = {compared + 1, 0};
   for (const std::string& candidate : known) {
-    const std::size_t distance = edit_distance(wanted, lower_case(std::string_view(candidate).substr(0, compared)));
-    if (distance < least) {
-      least = distance;
+    const std::string other = lower_case(std::string_view(candidate).substr(0, compared));
+    // Of equally near names, the one that starts most alike.
+    const std::pair rank = {edit_distance(wanted, other), other.begin() - std::ranges::mismatch(other, wanted).in1};
+    if (rank < best) {
+      best = rank;
       nearest = candidate;
     }
   }

@@ -54,6 +54,7 @@ class Comparison {
   Comparison(const Model& model, const Scenario& scenario, std::span<const double> times, double agreement)
       : model_(model), scenario_(scenario), asked_(times), agreement_(agreement), rates_(rate_program(model)) {
     const double end = times.back();
+    control_.forced = model.depends_on_time;
     std::vector<double> grid;
     for (int k = 0; k < checkpoints; ++k) grid.push_back(std::lerp(scenario.t_start, end, double(k) / checkpoints));
     std::ranges::merge(grid, times, std::back_inserter(times_));
@@ -90,10 +91,8 @@ class Comparison {
 
  private:
   Integration integrate(double tolerance, double least_steps) {
-    // Far from t = 0, the rounding of t itself limits how well the forcing is known.
     const double span = asked_.back() - scenario_.t_start;
-    const double blur = model_.depends_on_time && span > 0 ? 1e-17 * std::abs(scenario_.t_start) / span : 0;
-    control_.relative = tolerance * std::clamp(blur / fine_tolerance, 1.0, 1e4);
+    control_.relative = tolerance;
     // Forcing can wake a state that is at rest, where nothing else would keep the steps short.
     control_.largest_step = model_.depends_on_time ? span / least_steps : 0;
     return integrate_with_cvode(rates_, scenario_, times_, breaks_, control_);
@@ -127,7 +126,7 @@ class Comparison {
                              std::abs(coarse.time - fine.time) <= 0.01 * (stop - scenario_.t_start);
     if (parted && !both_failed) {
       reference.outcome = Outcome::sensitive;
-      reference.problem = fmt::format("integrations at two tolerances part after t = {:.7g}, as they do under chaos",
+      reference.problem = fmt::format("integrations at two tolerances part after t = {:.7g}, as under chaos or at a singularity",
                                       reference.holds_until);
     } else if (fine.end == End::failed || coarse.end == End::failed) {
       constexpr double growth = 10;  // since the first half of the way; even a logarithmic singularity shows that much

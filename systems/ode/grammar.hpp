@@ -100,9 +100,6 @@ template <>
 inline constexpr std::string_view expectation<Else> = "expected else(…), as in if(x<0)then(0)else(x)";
 template <>
 inline constexpr std::string_view expectation<eof> = "expected an operator or the end of the line";
-template <>
-inline constexpr std::string_view expectation<limit_depth<max_nesting + 1>> = "parentheses may be nested 100 deep";
-static_assert(max_nesting == 100);
 
 template <class Rule>
 struct Control : normal<Rule> {

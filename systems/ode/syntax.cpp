@@ -29,7 +29,12 @@ class LineParser {
 
   Formula formula() {
     grammar::Trees trees = {source_, line_, {}};
-    peg::parse<grammar::Whole, grammar::Action, grammar::Control>(input_, trees);
+    try {
+      peg::parse<grammar::Whole, grammar::Action, grammar::Control>(input_, trees);
+    } catch (const peg::parse_error& error) {  // from limit_depth; the grammar's own errors are InputErrors
+      source_.fail(line_.places[error.positions().front().byte],
+                   fmt::format("parentheses may be nested {} deep", max_nesting));
+    }
     refuse_ambiguity(source_, line_, trees.stack.back());
     return trees.pop();
   }

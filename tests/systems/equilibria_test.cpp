@@ -34,6 +34,7 @@ TEST(Equilibria, AreFoundAtAnyScaleAndOnce) {
       {"x'=2*x-.04*x*y\ny'=.02*x*y-1.06*y", "0 0 unstable; 53 50 marginal; "},
       {"x'=y-x\ny'=x-y\nx(0)=2", "1 1 marginal curve; "},
       {"x'=exp(-x)", ""},
+      {"x'=exp(-x)\ny'=1-y", ""},
       {"x'=1+x^2", ""},
       {"x'=y\ny'=1e-12", ""}};
   for (const auto& [text, expected] : cases) EXPECT_EQ(listed(model_of(text)), expected) << text;

@@ -29,6 +29,7 @@ TEST(Reference, MatchesClosedForms) {
       {"x'=1e6*heav(t-5)*heav(5.000001-t)", 20, 1},
       {"x'=if(mod(t,1)<1e-6)then(1e6)else(0)", 9.5, 10},
       {"x'=1e5*exp(-((t-5.123)/1e-5)^2)", 20, std::sqrt(std::numbers::pi)},
+      {"x'=max(t-4,0)^3", 6, 4},
       {"table w spike\nx'=w(t)", 20, 1},
       {"x'=cos(t)\ny'=sin(x)^2+cos(x)^2-1", 20, std::sin(20)},  // y is rounding noise
   };
