@@ -126,8 +126,9 @@ class Comparison {
                              std::abs(coarse.time - fine.time) <= 0.01 * (stop - scenario_.t_start);
     if (parted && !both_failed) {
       reference.outcome = Outcome::sensitive;
-      reference.problem = fmt::format("integrations at two tolerances part after t = {:.7g}, as under chaos or at a singularity",
-                                      reference.holds_until);
+      reference.problem =
+          fmt::format("integrations at two tolerances part after t = {:.7g}, as under chaos or at a singularity",
+                      reference.holds_until);
     } else if (fine.end == End::failed || coarse.end == End::failed) {
       constexpr double growth = 10;  // since the first half of the way; even a logarithmic singularity shows that much
       const auto earlier = std::span(fine.states).first(std::max(fine.states.size() / n / 2, std::size_t{1}) * n);

@@ -1,4 +1,4 @@
-// What model files mean. Where XPPAUT reads the text too, the expected values are those of its version 6.11.
+// What model files mean.
 #include "tests/systems/support.hpp"
 
 namespace pinnfleet::test {
