@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 
 #include "engine/csv.hpp"
@@ -50,7 +51,12 @@ Layout find_layout(const std::string& text, const Model& model) {
   return best;
 }
 
-// The key of a column; empty for a column without a heading, and for the results in a runs.csv.
+bool is_for_people(std::string heading) {
+  if (heading.ends_with('s')) heading.pop_back();
+  return std::ranges::count(std::array<std::string_view, 4>{"note", "comment", "remark", "label"}, heading) > 0;
+}
+
+// The key of a column; empty for a column without a heading, for notes, and for the results in a runs.csv.
 std::string column_key(const std::string& heading, const Model& model) {
   const std::vector<std::string> keys = meanings(heading, model);
   if (keys.size() == 1) return keys[0];
@@ -58,11 +64,12 @@ std::string column_key(const std::string& heading, const Model& model) {
     throw InputError(fmt::format("'{0}' is both a parameter of {1} and an option; name the column {2} or --{0}",
                                  heading, model.name, keys[0]));
   }
-  if (heading.empty() || (is_result_column(lower_case(heading)) && lower_case(heading) != "model")) return {};
+  const std::string name = lower_case(heading);
+  if (name.empty() || is_for_people(name) || (is_result_column(name) && name != "model")) return {};
   std::vector<std::string> known = option_names();
   known.insert(known.end(), model.parameters.begin(), model.parameters.end());
   for (const std::string& state : model.states) known.push_back(start_key(state));
-  throw InputError(unknown_name_message("column", heading, known));
+  throw InputError(unknown_name_message("column", heading, known) + " (free text goes under 'notes')");
 }
 
 // "1,024" for the mark ',': a fraction or a number of thousands, depending on the writer's locale.
@@ -99,7 +106,8 @@ void respell_numbers(Axis& table) {
 // The fields under the columns that have a key.
 CsvRow setting_fields(CsvRow& row, const CsvRow& header, const std::vector<std::string>& keys) {
   const auto miscounted = [&] {
-    return InputError(fmt::format("the row has {} fields, but the header has {}", row.size(), header.size()));
+    return InputError(
+        fmt::format("the row has {}, but the header has {}", count_text(std::ssize(row), "field"), header.size()));
   };
   CsvRow fields;
   for (std::size_t i = 0; i < std::max(row.size(), header.size()); ++i) {
@@ -135,7 +143,7 @@ Axis read_runs_table(const std::filesystem::path& file, const Model& model) {
         header = row;
         for (const std::string& heading : header) keys.push_back(column_key(heading, model));
         std::ranges::copy_if(keys, std::back_inserter(table.keys), [](const auto& key) { return !key.empty(); });
-      } else if (line > layout.header_line && !row[0].starts_with('#') && row != header) {
+      } else if (line > layout.header_line && !row[0].starts_with("# ") && row != header) {
         table.rows.push_back(setting_fields(row, header, keys));
         table.lines.push_back(line);
       }

@@ -75,7 +75,9 @@ void read_time_scale(Settings& settings, Text text) {
 }
 
 void read_init(Settings& settings, Text text) {
-  settings.init = text.empty() ? "" : std::filesystem::absolute(text).string();
+  std::error_code error;
+  settings.init = text.empty() ? "" : weakly_canonical(std::filesystem::absolute(text), error).string();
+  if (error) throw InputError(fmt::format("cannot read {}: {}", text, error.message()));
 }
 
 template <auto member, std::int64_t lowest, std::int64_t highest>

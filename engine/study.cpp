@@ -46,7 +46,9 @@ void normalise(Axis& axis, const std::shared_ptr<const Model>& model) {
         scratch.assign(key, text);
         text = scratch.value(key);
       } catch (const InputError& error) {
-        const std::string place = axis.is_table ? fmt::format("{}, column {}", row_place(axis, row), key) : axis.place;
+        const std::string place =
+            axis.is_table ? fmt::format("{}, column {}", row_place(axis, row), parameter_of(key).value_or(key))
+                          : axis.place;
         throw InputError(fmt::format("{}: {}", place, error.what()));
       }
     }

@@ -71,12 +71,13 @@ void Trainer::fill_slots() {
       fresh.push_back(slot);
     }
   }
-  std::mutex one_at_a_time;
-  parallel_for(fresh.size(), threads_, [&](std::size_t i) {
-    const Run run = plan_->make_run(slots_[fresh[i]]);
-    const std::scoped_lock lock(one_at_a_time);
-    fleet_->put(fresh[i], run);
-  });
+  // Only this thread talks to the device; batches bound the memory.
+  const std::size_t batch = std::size_t{8} * threads_;
+  for (std::size_t first = 0; first < fresh.size(); first += batch) {
+    std::vector<Run> runs(std::min(batch, fresh.size() - first));
+    parallel_for(runs.size(), threads_, [&](std::size_t i) { runs[i] = plan_->make_run(slots_[fresh[first + i]]); });
+    for (std::size_t i = 0; i < runs.size(); ++i) fleet_->put(fresh[first + i], runs[i]);
+  }
 }
 
 // Judges at least one run, if any waits.

@@ -22,6 +22,7 @@ TEST(RunsTable, ReadsFilesAsPeopleSaveThem) {
            "My runs;;;;\n\nseed;x(0);k;--t-end;penalty\n7;0,25;1,5;12;none\n;;;;\n8;-0,5;;13;stability\n",
            "seed\tx(0)\tk\tt_end\tpenalty\r7\t0.25\t1.5\t12\tnone\r8\t-0.5\t\t13\tstability\r",
            ",\"seed\",\"x(0)\",set.k,t_end,penalty,\n0,7.0,\"0.25\",1.5,1.2E+01,none,\n1,8.0,-0.5,,13,stability,\n",
+           "seed,x(0),k,t_end,penalty,Notes\n7,0.25,1.5,12,none,\"a, b\"\n# next\n8,-0.5,,13,stability,\n",
            "run,seed,penalty,t_end,k,x(0),loss,status\n0,7,none,12,1.5,0.25,nan,ok\n1,8,stability,13,2,-0.5,1,ok\n",
        }) {
     SCOPED_TRACE(csv);
@@ -57,6 +58,7 @@ TEST(RunsTable, RefusesWhatItCouldMisread) {
       {"k,K\n1,2\n", "given twice"},
       {"k,lr\n1,1\n\n2,x\n", "line 4, column lr: 'x' is not a number"},
       {"t_end\n1\n-1\n", "line 3: the end time"},
+      {"k\n1\n#N/A\n", "line 3, column k"},
       {"k\n", "lists no runs"},
       {"", "lists no runs"},
       {std::string("k\0\n\0", 4), "UTF-16"},
