@@ -128,6 +128,8 @@ Study::Study(StudyDraft draft) : sweeps_(std::move(draft.sweeps)), inputs_(std::
 
 void Study::adopt_model(Sweep& sweep) {
   Model model = *sweep.model;
+  // Without its folder, so that a job can be resumed from anywhere.
+  const std::string name = model.name = std::filesystem::path(model.name).filename().string();
   for (int copy = 2;; ++copy) {
     const auto known = std::ranges::find(models_, model.name, [](const auto& other) { return other->name; });
     if (known == models_.end()) break;
@@ -135,7 +137,7 @@ void Study::adopt_model(Sweep& sweep) {
       sweep.model = *known;
       return;
     }
-    model.name = fmt::format("{} ({})", sweep.model->name, copy);
+    model.name = fmt::format("{} ({})", name, copy);
   }
   sweep.model = models_.emplace_back(std::make_shared<const Model>(std::move(model)));
 }

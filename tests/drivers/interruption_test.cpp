@@ -88,6 +88,7 @@ TEST_F(Interruption, ResumingAFinishedJobTrainsNothingAndOtherInputIsRefused) {
   const Outcome again = run(job + " --steps 2 --json");
   EXPECT_EQ(again.out, summary);
   EXPECT_EQ(again.err, "");
+  EXPECT_EQ(Process(scratch / "out", "study ../s.toml --out . --resume --steps 2").wait().code, 0);
   EXPECT_THAT(run(job + " --steps 3").err, HasSubstr("steps was 2, not 3"));
   scratch.write("m.ode", "par a=1\nx'=a*x-x^5\ninit x=0.3\n@ total=5\n");
   const Outcome changed = run(job + " --steps 2");
