@@ -12,6 +12,7 @@
 #include "kernels/network.hpp"
 #include "kernels/program.hpp"
 #include "kernels/run.hpp"
+#include "kernels/window_algebra.hpp"
 
 namespace pinnfleet {
 
@@ -75,6 +76,8 @@ class Backend {
   [[nodiscard]] virtual DeviceInfo info() const = 0;
   // A fleet for a job of `runs` runs. It has that many slots, or fewer if fewer keep the device busy or fit in it.
   [[nodiscard]] virtual std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const = 0;
+  // What one host thread needs to train the windows of `solve` and `fit`.
+  [[nodiscard]] virtual std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const = 0;
   // Measures the float32 multiply-add peak of what this backend uses, in FLOP/s.
   [[nodiscard]] virtual double measure_peak() const = 0;
 };

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "kernels/cpu/dense_algebra.hpp"
 #include "kernels/cpu/flush_denormals.hpp"
 #include "kernels/cpu/worker.hpp"
 
@@ -113,6 +114,10 @@ class CpuBackend final : public Backend {
       return std::make_unique<CpuFleet<float>>(problem, runs, threads_, kernels_.make_float_worker);
     }
     return std::make_unique<CpuFleet<double>>(problem, runs, threads_, kernels_.make_double_worker);
+  }
+
+  [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
+    return cpu::make_window_algebra(load.states);
   }
 
   [[nodiscard]] double measure_peak() const override {

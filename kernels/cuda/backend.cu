@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "kernels/cuda/fleet.hpp"
+#include "kernels/cuda/window_algebra.hpp"
 
 namespace pinnfleet::cuda {
 namespace {
@@ -51,6 +52,10 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaFleet<float>>(
         problem, runs, device_, properties_,
         math_ == Math::tf32x3 ? make_fused_trainer<float, Math::tf32x3> : make_fused_trainer<float, Math::fma>);
+  }
+
+  [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
+    return cuda::make_window_algebra(device_, load);
   }
 
   [[nodiscard]] double measure_peak() const override {

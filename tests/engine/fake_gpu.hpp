@@ -19,6 +19,9 @@ class FakeGpu final : public Backend {
   explicit FakeGpu(GpuQuirks quirks) : quirks_(std::move(quirks)) {}
 
   [[nodiscard]] DeviceInfo info() const override { return {"cuda", "Fake", "fma"}; }
+  [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
+    return cpu::make_backend(1)->make_window_algebra(load);
+  }
   [[nodiscard]] double measure_peak() const override { return cpu_->measure_peak(); }
   [[nodiscard]] std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const override {
     return std::make_unique<FakeFleet>(*cpu_, problem, std::min<std::int64_t>(runs, quirks_.slots), quirks_);

@@ -1,0 +1,133 @@
+#include "kernels/cpu/dense_algebra.hpp"
+
+// The callers are threads already.
+#define EIGEN_DONT_PARALLELIZE
+#include <Eigen/Cholesky>
+#include <Eigen/QR>
+#include <algorithm>
+#include <cmath>
+
+namespace pinnfleet::cpu {
+namespace {
+
+using Eigen::Index;
+using Eigen::Map;
+using Eigen::MatrixXd;
+using Points = Eigen::Array<double, window_points, 1>;
+
+// What lies as [column][row].
+Map<const MatrixXd> by_columns(std::span<const double> values, Index rows) {
+  return {values.data(), rows, std::ssize(values) / rows};
+}
+Map<MatrixXd> by_columns(std::span<double> values, Index rows) {
+  return {values.data(), rows, std::ssize(values) / rows};
+}
+
+std::span<double> entries_of(MatrixXd& matrix) { return {matrix.data(), static_cast<std::size_t>(matrix.size())}; }
+
+// With B the slopes stacked on the values, block (k, l) of JᵀJ is Bᵀ·G·B, where G has four diagonals. That takes 2/n of
+// the work of a product with J itself.
+class HostWindowAlgebra final : public WindowAlgebra {
+ public:
+  explicit HostWindowAlgebra(int states)
+      : states_(states),
+        stacked_(2 * points, width),
+        weighted_(2 * points, states * width),
+        normal_(states * width, states * width) {}
+
+  [[nodiscard]] int capacity() const override { return 1; }
+
+  void solve(std::span<const WindowSystem> systems) override {
+    for (const WindowSystem& system : systems) {
+      stacked_.topRows(points) = by_columns(std::span(system.basis->slopes), points);
+      stacked_.bottomRows(points) = by_columns(std::span(system.basis->values), points);
+      fill_normal_matrix(system);
+      normal_.diagonal() *= 1 + system.damping;
+      project_sides(system);
+      solve_positive_definite(static_cast<int>(states_ * width), entries_of(normal_), system.solutions);
+    }
+  }
+
+ private:
+  static constexpr Index points = window_points;
+  static constexpr Index width = window_width;
+
+  [[nodiscard]] Map<const Points> at(std::span<const double> values, Index row, Index column) const {
+    return Map<const Points>(&values[(row * states_ + column) * points]);
+  }
+
+  // The lower triangle only.
+  void fill_normal_matrix(const WindowSystem& system) {
+    for (Index l = 0; l < states_; ++l) {
+      for (Index k = l; k < states_; ++k) {
+        Points slope_slope = Points::Zero();
+        Points slope_value = Points::Zero();
+        Points value_slope = Points::Zero();
+        Points value_value = Points::Zero();
+        for (Index i = 0; i < states_; ++i) {
+          slope_slope += at(system.slope_weights, i, l) * at(system.slope_weights, i, k);
+          slope_value += at(system.slope_weights, i, l) * at(system.value_weights, i, k);
+          value_slope += at(system.value_weights, i, l) * at(system.slope_weights, i, k);
+          value_value += at(system.value_weights, i, l) * at(system.value_weights, i, k);
+        }
+        for (Index h = 0; h < width; ++h) {
+          const Map<const Points> slopes(&stacked_(0, h));
+          const Map<const Points> values(&stacked_(points, h));
+          Map<Points>(&weighted_(0, k * width + h)) = slope_slope * slopes + slope_value * values;
+          Map<Points>(&weighted_(points, k * width + h)) = value_slope * slopes + value_value * values;
+        }
+      }
+      const Index rest = (states_ - l) * width;
+      normal_.block(l * width, l * width, rest, width).noalias() = weighted_.rightCols(rest).transpose() * stacked_;
+    }
+  }
+
+  void project_sides(const WindowSystem& system) {
+    for (Index side = 0; side * states_ * points < std::ssize(system.sides); ++side) {
+      for (Index k = 0; k < states_; ++k) {
+        Map<Points> slope_part(&weighted_(0, k));
+        Map<Points> value_part(&weighted_(points, k));
+        weighted_.col(k).setZero();
+        for (Index i = 0; i < states_; ++i) {
+          slope_part += at(system.slope_weights, i, k) * at(system.sides, side, i);
+          value_part += at(system.value_weights, i, k) * at(system.sides, side, i);
+        }
+      }
+      by_columns(system.solutions, width).middleCols(side * states_, states_).noalias() =
+          stacked_.transpose() * weighted_.leftCols(states_);
+    }
+  }
+
+  Index states_;
+  MatrixXd stacked_, weighted_, normal_;
+};
+
+}  // namespace
+
+std::unique_ptr<WindowAlgebra> make_window_algebra(int states) { return std::make_unique<HostWindowAlgebra>(states); }
+
+void solve_positive_definite(int size, std::span<double> matrix, std::span<double> sides) {
+  if (size == 0) return;
+  Map<MatrixXd> in_place = by_columns(matrix, size);
+  const Eigen::LLT<Eigen::Ref<MatrixXd>> cholesky(in_place);
+  if (cholesky.info() == Eigen::Success) {
+    cholesky.solveInPlace(by_columns(sides, size));
+  } else {
+    std::ranges::fill(sides, NAN);
+  }
+}
+
+// With V = Q·R, they are the columns of R⁻¹.
+void orthonormal_combinations(int count, std::span<const double> vectors, std::span<double> combinations) {
+  const Eigen::HouseholderQR<MatrixXd> factors(by_columns(vectors, std::ssize(vectors) / count));
+  Map<MatrixXd> inverse = by_columns(combinations, count);
+  inverse.setIdentity();
+  factors.matrixQR().topRows(count).triangularView<Eigen::Upper>().solveInPlace(inverse);
+}
+
+void combine_rows(int count, std::span<const double> weights, std::span<const double> rows, std::span<double> out) {
+  const Index length = std::ssize(rows) / count;
+  by_columns(out, length).noalias() = by_columns(rows, length) * by_columns(weights, count);
+}
+
+}  // namespace pinnfleet::cpu

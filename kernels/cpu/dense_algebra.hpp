@@ -1,0 +1,23 @@
+// Factorisations of small dense matrices on the host, in float64.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "kernels/window_algebra.hpp"
+
+namespace pinnfleet::cpu {
+
+std::unique_ptr<WindowAlgebra> make_window_algebra(int states);
+
+// Replaces each side, of [side][size], by matrix⁻¹·side, and the symmetric matrix by its Cholesky factor. The sides
+// become NaN if the matrix is not positive definite.
+void solve_positive_definite(int size, std::span<double> matrix, std::span<double> sides);
+
+// The combinations of `vectors`, of [vector][entry], that are orthonormal, as [combination][vector].
+void orthonormal_combinations(int count, std::span<const double> vectors, std::span<double> combinations);
+
+// out[r] = Σ_k weights[r][k]·rows[k], for `count` rows.
+void combine_rows(int count, std::span<const double> weights, std::span<const double> rows, std::span<double> out);
+
+}  // namespace pinnfleet::cpu
