@@ -16,6 +16,10 @@
 
 namespace pinnfleet {
 
+namespace regimes {
+class Machine;
+}
+
 enum class Precision { f32, f64 };
 enum class Sampler { random, grid };
 enum class Evaluation { automatic, direct };
@@ -78,6 +82,8 @@ class Backend {
   [[nodiscard]] virtual std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const = 0;
   // What one host thread needs to train the windows of `solve` and `fit`.
   [[nodiscard]] virtual std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const = 0;
+  // The kernels of TAPINN and its baselines.
+  [[nodiscard]] virtual std::unique_ptr<regimes::Machine> make_regimes_machine() const = 0;
   // Measures the float32 multiply-add peak of what this backend uses, in FLOP/s.
   [[nodiscard]] virtual double measure_peak() const = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/dense_algebra.hpp"
 #include "kernels/cpu/flush_denormals.hpp"
+#include "kernels/cpu/regimes.hpp"
 #include "kernels/cpu/worker.hpp"
 
 namespace pinnfleet::cpu {
@@ -118,6 +119,10 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
     return cpu::make_window_algebra(load.states);
+  }
+
+  [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override {
+    return cpu::make_regimes_machine(threads_);
   }
 
   [[nodiscard]] double measure_peak() const override {

@@ -59,7 +59,7 @@ struct Thread {
     HWY_NAMESPACE::add_lane_sums(sums, totals);
   }
 
-  static Real sum(Context<Real>& /*context*/, const Real* array, int count) {
+  static Real sum(auto& /*context*/, const Real* array, int count) {
     std::array<Pack, 1> sums = {Pack(0)};
     for_each_pack(count, [&](auto at) { sums[0] = sums[0] + at.load(array, 0); });
     Real total = 0;

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "kernels/cuda/fleet.hpp"
+#include "kernels/cuda/regimes.hpp"
 #include "kernels/cuda/window_algebra.hpp"
 
 namespace pinnfleet::cuda {
@@ -56,6 +57,10 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
     return cuda::make_window_algebra(device_, load);
+  }
+
+  [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override {
+    return cuda::make_regimes_machine(device_, properties_);
   }
 
   [[nodiscard]] double measure_peak() const override {

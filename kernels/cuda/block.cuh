@@ -77,7 +77,7 @@ struct Block {
     if (lane_index() % 2 == 0 && lane_index() / 2 < int(Count)) totals[lane_index() / 2] += total;
   }
 
-  PINNFLEET_INLINE static Real sum(Context<Real>& context, const Real* array, int count) {
+  PINNFLEET_INLINE static Real sum(auto& context, const Real* array, int count) {
     Real own = 0;
     for_each(count, [&](int i) { own += array[i]; });
     const Real total = prefix(context, own).total;
@@ -105,7 +105,7 @@ struct Block {
   };
 
   // The sum of `own` over the threads before this one, and over all. A barrier must precede the next call.
-  PINNFLEET_INLINE static Prefix prefix(Context<Real>& context, Real own) {
+  PINNFLEET_INLINE static Prefix prefix(auto& context, Real own) {
 #pragma unroll
     for (int distance = 1; distance < warp_lanes; distance *= 2) {
       const Real other = __shfl_up_sync(all_lanes, own, distance);

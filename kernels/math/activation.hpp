@@ -3,6 +3,19 @@
 template <class V, int Channels>
 using Jet = std::array<V, std::size_t(Channels)>;
 
+// From t0 = tanh(z).
+template <class V>
+PINNFLEET_INLINE Jet<V, max_channels + 1> tanh_derivatives(V t0) {
+  const V t1 = neg_mul_add(t0, t0, V(1));
+  const V t2 = V(-2) * t0 * t1;
+  return {t0,
+          t1,
+          t2,
+          t1 * neg_mul_add(V(6), t1, V(4)),
+          t2 * neg_mul_add(V(12), t1, V(4)),
+          t1 * neg_mul_add(V(120) * t1, V(1) - t1, V(16))};
+}
+
 // The activation and its first five derivatives at z. The compiler drops those that the caller leaves unused.
 template <Activation Kind, class V>
 PINNFLEET_INLINE Jet<V, max_channels + 1> activation_derivatives(V z) {
@@ -21,15 +34,7 @@ PINNFLEET_INLINE Jet<V, max_channels + 1> activation_derivatives(V z) {
             mul_add(z, s4, V(4) * s3),
             mul_add(z, s5, V(5) * s4)};
   } else if constexpr (Kind == Activation::tanh) {
-    const V t0 = tanh(z);
-    const V t1 = neg_mul_add(t0, t0, V(1));
-    const V t2 = V(-2) * t0 * t1;
-    return {t0,
-            t1,
-            t2,
-            t1 * neg_mul_add(V(6), t1, V(4)),
-            t2 * neg_mul_add(V(12), t1, V(4)),
-            t1 * neg_mul_add(V(120) * t1, V(1) - t1, V(16))};
+    return tanh_derivatives(tanh(z));
   } else {
     auto [s, c] = sin_and_cos(z);
     return {s, c, -s, -c, s, c};

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "kernels/cpu/backend.hpp"
+#include "kernels/regimes/machine.hpp"
 
 namespace pinnfleet {
 
@@ -21,6 +22,9 @@ class FakeGpu final : public Backend {
   [[nodiscard]] DeviceInfo info() const override { return {"cuda", "Fake", "fma"}; }
   [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
     return cpu::make_backend(1)->make_window_algebra(load);
+  }
+  [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override {
+    return cpu_->make_regimes_machine();
   }
   [[nodiscard]] double measure_peak() const override { return cpu_->measure_peak(); }
   [[nodiscard]] std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const override {

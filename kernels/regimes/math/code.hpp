@@ -1,0 +1,74 @@
+// From a batch of trajectories to their codes, and back.
+
+// The batch becomes pick(0), …, pick(size - 1).
+template <class Team, class Real, class Pick>
+PINNFLEET_INLINE void choose_members(const Workspace<Real>& work, int size, const Pick& pick) {
+  Team::for_each(work.columns, [&](int column) { work.members[column] = pick(std::min(column, size - 1)); });
+  Team::sync();
+}
+
+// [entry of the code][member]
+template <class Real>
+PINNFLEET_INLINE Rows<Real> codes_of(const Workspace<Real>& work) {
+  return work.head.values[work.launch.design.head.layers];
+}
+
+template <class Team, class Real>
+PINNFLEET_OUTLINE void encode(const Workspace<Real>& work, bool taped) {
+  const Design& design = work.launch.design;
+  const Rows<Real> inputs = work.head.values[0];
+  if (design.encodes()) {
+    lstm_forward<Team>(work, inputs, taped);
+  } else {
+    Team::for_each(work.columns,
+                   [&](int column) { inputs[0][column] = work.launch.data.labels[work.members[column]]; });
+    Team::sync();
+  }
+  forward_layers<Team>(design.head, work.weights + design.head_offset(), work.head);
+}
+
+// Encodes `count` trajectories from `first` on, and calls visit(done, size) for each batch, between barriers.
+template <class Team, class Real, class Visit>
+PINNFLEET_INLINE void encode_in_batches(const Workspace<Real>& work, int first, int count, const Visit& visit) {
+  for (int done = 0; done < count; done += work.launch.design.batch) {
+    const int size = std::min(work.launch.design.batch, count - done);
+    choose_members<Team>(work, size, [&](int k) { return first + done + k; });
+    encode<Team>(work, false);
+    visit(done, size);
+    Team::sync();
+  }
+}
+
+// Writes [trajectory][latent].
+template <class Team, class Real, class Number>
+PINNFLEET_INLINE void write_latents(const Workspace<Real>& work, int first, int count, Number* latents) {
+  const int latent = work.launch.design.latent();
+  encode_in_batches<Team>(work, first, count, [&](int done, int size) {
+    for_each_entry<Team>(latent, size, [&](int k, int member) {
+      latents[std::size_t(done + member) * latent + k] = codes_of(work)[k][member];
+    });
+  });
+}
+
+// Takes work.code_adjoint back through the head and the LSTM.
+template <class Team, class Real>
+PINNFLEET_INLINE void encode_backward(const Workspace<Real>& work) {
+  const Design& design = work.launch.design;
+  copy_cells<Team>(codes_of(work), work.code_adjoint, design.head.outputs(), work.columns);
+  Team::sync();
+  backward_layers<Team>(design.head, work.weights + design.head_offset(), work.head, work.ones,
+                        work.gradient + design.head_offset(), design.encodes());
+  if (design.encodes()) lstm_backward<Team>(work, work.head.values[0]);
+}
+
+// The mean squared error of code[0] as the parameter. Adds weight × its gradient to work.code_adjoint.
+template <class Team, class Real>
+PINNFLEET_INLINE Real parameter_loss(Workspace<Real>& work, int size, Real weight) {
+  Team::for_each(size, [&](int member) {
+    const Real error = codes_of(work)[0][member] - work.launch.data.labels[work.members[member]];
+    work.code_adjoint[0][member] += 2 * weight * error / Real(size);
+    work.partials[member] = error * error;
+  });
+  Team::sync();
+  return Team::sum(work, work.partials, size) / Real(size);
+}
