@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -70,9 +72,13 @@ struct EvalArguments {
 
 std::vector<std::string> builtin_study_names();
 
+// Calls `draw` unless the folder has its report. The results are safe by then, so a failure only warns.
+void try_report(const std::filesystem::path& folder, const std::function<void()>& draw);
+
 ExitCode train_command(const JobArguments& arguments, const CommonArguments& common);
 ExitCode study_command(const JobArguments& arguments, const CommonArguments& common);
 ExitCode eval_command(const EvalArguments& arguments, const CommonArguments& common);
+ExitCode report_command(const std::string& folder, const CommonArguments& common);
 ExitCode reference_command(const ModelArguments& arguments, const CommonArguments& common);
 ExitCode check_command(const ModelArguments& arguments, const CommonArguments& common);
 

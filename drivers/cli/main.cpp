@@ -93,6 +93,10 @@ class CommandLine {
     add_times(eval, eval_.times);
     add_integer(eval, "--run", eval_.run, 0, max_runs, "Only this run");
 
+    CLI::App& report =
+        add("report", "Draw a result folder's report again", [this] { return report_command(folder_, common_); });
+    report.add_option("DIR", folder_, "A result folder")->required();
+
     CLI::App& reference = add("reference", "Print a classical integrator's solution",
                               [this] { return reference_command(model_, common_); });
     CLI::App& check = add("check", "Print a model's states, parameters and equilibria",
@@ -104,7 +108,7 @@ class CommandLine {
       for (const char* name : {"x0", "t_start", "t_end"}) add_setting(*command, model_.settings, *find_option(name));
     }
     // These compute in float64 whatever is asked, but scripts pass the option to every command.
-    for (CLI::App* command : {&eval, &reference, &check}) {
+    for (CLI::App* command : {&eval, &report, &reference, &check}) {
       command->add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
     }
   }
@@ -144,6 +148,7 @@ class CommandLine {
   JobArguments job_;
   ModelArguments model_;
   EvalArguments eval_;
+  std::string folder_;
 };
 
 }  // namespace

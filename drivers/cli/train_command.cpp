@@ -10,6 +10,7 @@
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
+#include "drivers/report/job_report.hpp"
 #include "engine/estimate.hpp"
 #include "engine/study_file.hpp"
 #include "engine/text.hpp"
@@ -89,7 +90,9 @@ ExitCode run_draft(StudyDraft draft, const JobArguments& arguments, const Common
   phase = Phase::nothing_to_save;
 
   const Results results(options.folder);
-  (common.json ? print_summary_json : print_summary)(results, summarise(results));
+  const Summary summary = summarise(results);
+  (common.json ? print_summary_json : print_summary)(results, summary);
+  try_report(options.folder, [&] { report::job_report(results, summary).write(options.folder); });
   return exit_finished;
 }
 

@@ -52,9 +52,12 @@ std::string shifted(double x, double y, std::string_view svg) {
 
 Ruler ruler_of(const Figure& figure, const Plot& panel, bool horizontal) {
   const Scale& scale = horizontal ? panel.x : panel.y;
-  const bool shared = horizontal ? figure.share_x : figure.share_y;
+  const auto row_of = [&](const Plot& plot) { return (&plot - figure.panels.data()) / figure.columns; };
   Extent extent;
-  for (const Plot& plot : shared ? std::span(figure.panels) : std::span(&panel, 1)) {
+  for (const Plot& plot : figure.panels) {
+    const bool shared =
+        horizontal ? figure.share_x : figure.share_y || (figure.share_y_in_rows && row_of(plot) == row_of(panel));
+    if (!shared && &plot != &panel) continue;
     for (const Mark& mark : plot.marks) {
       if (!mark.style.sets_range) continue;
       extent.add(horizontal ? mark.x : mark.y, scale.log);

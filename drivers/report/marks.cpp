@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <complex>
-#include <optional>
 #include <utility>
 
 #include "drivers/report/markup.hpp"
@@ -56,18 +55,29 @@ std::vector<Pixel> pixels_of(const std::vector<double>& xs, const std::vector<do
   return pixels;
 }
 
-std::string line_svg(const std::vector<Pixel>& pixels, const Style& style) {
-  constexpr double least_move = 0.5;
+// Whether the straight way from the first pixel to the last passes close to all between.
+bool is_straight(std::span<const Pixel> pixels) {
+  constexpr double tolerance = 0.15;
+  const Pixel chord = pixels.back() - pixels.front();
+  const double length_squared = std::max(std::norm(chord), 1e-12);
+  return has_place(chord) && std::ranges::all_of(pixels, [&](Pixel at) {
+           const Pixel offset = at - pixels.front();
+           const double along = std::clamp((offset * std::conj(chord)).real() / length_squared, 0.0, 1.0);
+           return std::norm(offset - along * chord) < tolerance * tolerance;
+         });
+}
+
+// Leaves out the points that would not show.
+std::string line_svg(std::span<const Pixel> pixels, const Style& style) {
+  constexpr std::size_t max_stride = 32;
   Path path;
-  std::optional<Pixel> last;
-  for (const Pixel at : pixels) {
-    if (!has_place(at)) {
-      last.reset();
-    } else if (!last) {
-      path.move(last.emplace(at));
-    } else if (std::abs(at - *last) >= least_move) {
-      path.draw(last.emplace(at));
+  for (std::size_t i = 0; i < pixels.size();) {
+    if (has_place(pixels[i])) i > 0 && has_place(pixels[i - 1]) ? path.draw(pixels[i]) : path.move(pixels[i]);
+    std::size_t stride = 1;
+    while (stride < max_stride && i + stride + 1 < pixels.size() && is_straight(pixels.subspan(i, stride + 2))) {
+      ++stride;
     }
+    i += stride;
   }
   return path.element(style, "none", style.size);
 }

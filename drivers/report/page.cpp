@@ -53,7 +53,7 @@ std::string file_stem(std::string_view name) {
 
 // Numbers, counts such as 3/10, shares and ranges.
 bool is_numeric(std::string_view cell) {
-  return cell == "inf" || cell.find_first_not_of("0123456789.,e+-/%()–± ") == std::string_view::npos;
+  return cell == "inf" || cell.find_first_not_of("0123456789.,e+-/%()<>–± ") == std::string_view::npos;
 }
 
 void remove_earlier_figures(const fs::path& folder) {

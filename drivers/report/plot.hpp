@@ -81,6 +81,7 @@ struct Figure {
   // Every panel then has the range that holds them all.
   bool share_x = false;
   bool share_y = false;
+  bool share_y_in_rows = false;
   std::string ramp_label{};  // if set, a bar shows colours::ramp from 0 to 100%
 };
 
