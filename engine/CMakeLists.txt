@@ -18,3 +18,9 @@ target_link_libraries(pinnfleet_engine
 target_compile_definitions(pinnfleet_engine PRIVATE PINNFLEET_VERSION="${PROJECT_VERSION}")
 # The arithmetic is in the kernels. Higher levels would only lengthen the build.
 target_compile_options(pinnfleet_engine PRIVATE $<$<CONFIG:Release>:-O1>)
+
+target_sources(pinnfleet_engine PRIVATE
+  solve/judge.cpp solve/march.cpp solve/piecewise_network.cpp solve/solve.cpp solve/window.cpp)
+# A window's loops over its collocation points are the exception.
+set_source_files_properties(solve/window.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno"
+                                                        SKIP_UNITY_BUILD_INCLUSION ON)

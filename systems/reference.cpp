@@ -159,6 +159,7 @@ class Comparison {
       if (times_[row] != asked_[reference.rows]) continue;
       const auto state = std::span(fine.states).subspan(row * n, n);
       reference.states.insert(reference.states.end(), state.begin(), state.end());
+      std::ranges::copy(std::span(coarse.states).subspan(row * n, n), std::back_inserter(reference.coarse_states));
       ++reference.rows;
     }
     if (reference.rows < asked_.size()) {
@@ -191,7 +192,7 @@ Reference integrate_reference(const Model& model, const Scenario& scenario, std:
     }
     previous = time;
   }
-  if (times.empty()) return {.states = {}, .holds_until = scenario.t_start, .problem = {}};
+  if (times.empty()) return {.states = {}, .coarse_states = {}, .holds_until = scenario.t_start, .problem = {}};
   return Comparison(model, scenario, times, agreement).run();
 }
 

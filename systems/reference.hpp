@@ -19,8 +19,9 @@ struct Reference {
   };
 
   Outcome outcome = Outcome::complete;
-  std::size_t rows = 0;        // how many of the times, from the first on, have a state that holds
-  std::vector<double> states;  // [rows][states]
+  std::size_t rows = 0;               // how many of the times, from the first on, have a state that holds
+  std::vector<double> states;         // [rows][states]
+  std::vector<double> coarse_states;  // the same at the coarser tolerance; they err by more than `states` do
   double holds_until = 0;
   std::string problem;  // unless complete: "the solution blows up near t = 1", and the like
 

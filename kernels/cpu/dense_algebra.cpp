@@ -117,12 +117,12 @@ void solve_positive_definite(int size, std::span<double> matrix, std::span<doubl
   }
 }
 
-// With V = Q·R, they are the columns of R⁻¹.
+// With V·P = Q·R, they are the columns of P·R⁻¹. Pivoting leaves the large entries to the last, roughest combinations.
 void orthonormal_combinations(int count, std::span<const double> vectors, std::span<double> combinations) {
-  const Eigen::HouseholderQR<MatrixXd> factors(by_columns(vectors, std::ssize(vectors) / count));
-  Map<MatrixXd> inverse = by_columns(combinations, count);
-  inverse.setIdentity();
+  const Eigen::ColPivHouseholderQR<MatrixXd> factors(by_columns(vectors, std::ssize(vectors) / count));
+  MatrixXd inverse = MatrixXd::Identity(count, count);
   factors.matrixQR().topRows(count).triangularView<Eigen::Upper>().solveInPlace(inverse);
+  by_columns(combinations, count) = factors.colsPermutation() * inverse;
 }
 
 void combine_rows(int count, std::span<const double> weights, std::span<const double> rows, std::span<double> out) {
