@@ -83,7 +83,7 @@ TEST_F(Job, ResumesOnDevicesWithMoreOrFewerSlotsAndRecordsThem) {
     end =
         train(mixed_study, "parts", resumed_for(2), GpuQuirks{.slots = sittings % 2 == 0 ? 12 : 2, .steps_a_call = 23});
   }
-  EXPECT_THAT(refusal([&] { Results(scratch / "parts"); }), HasSubstr("not finished"));
+  EXPECT_THAT(error_of([&] { Results(scratch / "parts"); }), HasSubstr("not finished"));
   EXPECT_EQ(train(mixed_study, "parts", with(Existing::resume)), JobEnd::finished);
   EXPECT_EQ(result_hashes(scratch / "parts"), result_hashes(scratch / "whole"));
   const Results results(scratch / "parts");
@@ -114,7 +114,7 @@ TEST_F(Job, RefusesADamagedCheckpoint) {
   bytes[bytes.size() - 100] ^= 1;
   for (const std::string& damaged : {bytes, bytes.substr(0, bytes.size() / 2)}) {
     scratch.write("out/checkpoint.bin", damaged);
-    EXPECT_THAT(refusal([&] { train(mixed_study, "out", with(Existing::resume)); }), HasSubstr("is damaged"));
+    EXPECT_THAT(error_of([&] { train(mixed_study, "out", with(Existing::resume)); }), HasSubstr("is damaged"));
   }
 }
 
@@ -134,22 +134,22 @@ TEST_F(Job, StartsFromGivenWeightsByRunOrBySeed) {
   train(again + "seeds = 1\nlr = [1, 2]", "by-run");
   EXPECT_EQ(weights_in("by-seed", 2), weights_in("first", 0));
   EXPECT_EQ(weights_in("by-run", 1), weights_in("first", 1));
-  EXPECT_THAT(refusal([&] { train(again + "seeds = 3", "bad"); }), HasSubstr("holds 2 networks"));
-  EXPECT_THAT(refusal([&] { train(again + "[[sweep]]\nlayers = '2x3'", "bad"); }), HasSubstr("are 1x3"));
-  EXPECT_THAT(refusal([&] { train(again + "[[sweep]]\nmodel = 'lotka-volterra'", "bad"); }),
+  EXPECT_THAT(error_of([&] { train(again + "seeds = 3", "bad"); }), HasSubstr("holds 2 networks"));
+  EXPECT_THAT(error_of([&] { train(again + "[[sweep]]\nlayers = '2x3'", "bad"); }), HasSubstr("are 1x3"));
+  EXPECT_THAT(error_of([&] { train(again + "[[sweep]]\nmodel = 'lotka-volterra'", "bad"); }),
               HasSubstr("has the shape"));
-  EXPECT_THAT(refusal([&] { train(again + "seeds = 2", "first", with(Existing::overwrite)); }),
+  EXPECT_THAT(error_of([&] { train(again + "seeds = 2", "first", with(Existing::overwrite)); }),
               HasSubstr("this job reads"));
 
   train(std::string(tiny) + "steps = 6\nseeds = 2", "first", with(Existing::overwrite));
-  EXPECT_THAT(refusal([&] { train(again + "seeds = 1\nlr = [1, 2]", "by-run", with(Existing::resume)); }),
+  EXPECT_THAT(error_of([&] { train(again + "seeds = 1\nlr = [1, 2]", "by-run", with(Existing::resume)); }),
               HasSubstr("cannot resume"));
-  EXPECT_THAT(refusal([&] { train(contents_of(scratch / "by-run/config.toml"), "bad"); }), HasSubstr("has changed"));
+  EXPECT_THAT(error_of([&] { train(contents_of(scratch / "by-run/config.toml"), "bad"); }), HasSubstr("has changed"));
 
   const std::string whole = contents_of(scratch / "first/state.safetensors");
   for (const std::size_t length : {0, 7, 30, 1000}) {
     scratch.write("first/state.safetensors", whole.substr(0, length));
-    EXPECT_THAT(refusal([&] { train(again + "seeds = 2", "bad"); }), HasSubstr("cut short"));
+    EXPECT_THAT(error_of([&] { train(again + "seeds = 2", "bad"); }), HasSubstr("cut short"));
   }
 }
 
@@ -163,7 +163,7 @@ TEST_F(Job, CountsDivergedAndUnjudgedRunsApart) {
   EXPECT_EQ(summary.counts.diverged, 2);
   EXPECT_EQ(summary.counts.no_reference, 4);
   EXPECT_THAT(summary.models.at(0).keys, ElementsAre("x(0)", "lr", "penalty"));
-  EXPECT_THAT(refusal([&] { train(study + "x0 = [1, 2]", "bad"); }), HasSubstr("blows up"));
+  EXPECT_THAT(error_of([&] { train(study + "x0 = [1, 2]", "bad"); }), HasSubstr("blows up"));
   EXPECT_FALSE(exists(scratch / "bad"));
 }
 
@@ -185,15 +185,15 @@ TEST_F(Job, OverwriteDeletesOnlyAJobsOwnFiles) {
   const std::string study = std::string(tiny) + "steps = 1\n";
   train(study + "[[sweep]]\nlayers = ['1x2', '1x3']", "out");
   scratch.write("out/state-best.safetensors", "mine");
-  EXPECT_THAT(refusal([&] { train(study, "out"); }), HasSubstr("--overwrite"));
+  EXPECT_THAT(error_of([&] { train(study, "out"); }), HasSubstr("--overwrite"));
   train(study + "keep = 'none'", "out", with(Existing::overwrite));
   EXPECT_EQ(contents_of(scratch / "out/state-best.safetensors"), "mine");
   EXPECT_FALSE(exists(scratch / "out/state-0000.safetensors") || exists(scratch / "out/state.safetensors"));
-  EXPECT_THAT(refusal([&] { std::ignore = weights_in("out", 0); }), HasSubstr("--keep none"));
+  EXPECT_THAT(error_of([&] { std::ignore = weights_in("out", 0); }), HasSubstr("--keep none"));
 
   for (const std::string name : {"runs.csv", "config.toml"}) {
     scratch.write("with-" + name + '/' + name, "mine");
-    EXPECT_THAT(refusal([&] { train(study, "with-" + name, with(Existing::overwrite)); }),
+    EXPECT_THAT(error_of([&] { train(study, "with-" + name, with(Existing::overwrite)); }),
                 HasSubstr("does not belong"));
     EXPECT_EQ(result_hashes(scratch / ("with-" + name)).size(), 1);
   }

@@ -63,8 +63,8 @@ TEST(RunsTable, RefusesWhatItCouldMisread) {
       {"", "lists no runs"},
       {std::string("k\0\n\0", 4), "UTF-16"},
   };
-  for (const auto& bad : cases) EXPECT_THAT(refusal([&] { study_with_rows(bad.first); }), HasSubstr(bad.second));
-  EXPECT_THAT(refusal([] { study_with_rows("lr\n1\n", "lr = 2"); }), HasSubstr("lr is given twice"));
+  for (const auto& bad : cases) EXPECT_THAT(error_of([&] { study_with_rows(bad.first); }), HasSubstr(bad.second));
+  EXPECT_THAT(error_of([] { study_with_rows("lr\n1\n", "lr = 2"); }), HasSubstr("lr is given twice"));
 }
 
 }  // namespace

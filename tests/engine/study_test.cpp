@@ -112,9 +112,9 @@ TEST(Study, RefusalsNameTheCauseAndThePlace) {
       {deep_key + " = 1", "nested too deeply"},
   };
   for (const auto& bad : cases) {
-    EXPECT_THAT(refusal([&] { study_of("model = 'duffing'\n" + bad.first); }), HasSubstr(bad.second));
+    EXPECT_THAT(error_of([&] { study_of("model = 'duffing'\n" + bad.first); }), HasSubstr(bad.second));
   }
-  EXPECT_THAT(refusal([] { study_of("seeds = 1"); }), HasSubstr("no model"));
+  EXPECT_THAT(error_of([] { study_of("seeds = 1"); }), HasSubstr("no model"));
 }
 
 void expect_round_trip(const Study& study) {
