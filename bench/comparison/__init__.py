@@ -1,0 +1,1 @@
+"""pinnfleet beside JAX and PyTorch. Run it through bench/compare."""
