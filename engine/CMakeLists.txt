@@ -7,7 +7,7 @@ find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_library(pinnfleet_engine STATIC
-  checkpoint.cpp config.cpp csv.cpp device.cpp device_check.cpp estimate.cpp file.cpp job.cpp job_folder.cpp
+  benchmark.cpp checkpoint.cpp config.cpp csv.cpp device.cpp device_check.cpp estimate.cpp file.cpp job.cpp job_folder.cpp
   job_record.cpp parallel.cpp plan.cpp result_tables.cpp result_writer.cpp results.cpp runs_table.cpp settings.cpp
   starts.cpp state_file.cpp study.cpp study_file.cpp summary.cpp text.cpp trainer.cpp trajectory.cpp verdict.cpp)
 target_include_directories(pinnfleet_engine SYSTEM PRIVATE ${CSV_INCLUDE_DIR})

@@ -80,6 +80,7 @@ ExitCode study_command(const JobArguments& arguments, const CommonArguments& com
 ExitCode eval_command(const EvalArguments& arguments, const CommonArguments& common);
 ExitCode report_command(const std::string& folder, const CommonArguments& common);
 ExitCode reference_command(const ModelArguments& arguments, const CommonArguments& common);
+ExitCode bench_command(const CommonArguments& common);
 ExitCode check_command(const ModelArguments& arguments, const CommonArguments& common);
 
 }  // namespace pinnfleet::cli

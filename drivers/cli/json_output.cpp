@@ -53,6 +53,17 @@ void print_summary_json(const Results& results, const Summary& summary) {
   fmt::print("{}\n", text_of(object));
 }
 
+void print_throughput_json(const DeviceInfo& device, std::span<const Throughput> figures) {
+  Json list = Json::array();
+  for (const Throughput& figure : figures) {
+    list.push_back({{"name", figure.name}, {"rate", figure.rate}, {"unit", figure.unit}});
+    if (figure.share_of_peak > 0) list.back()["share_of_peak"] = figure.share_of_peak;
+  }
+  fmt::print(
+      "{}\n",
+      text_of({{"device", device.kind}, {"device_name", device.name}, {"math", device.math}, {"figures", list}}));
+}
+
 void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria) {
   const Model& model = *settings.model;
   const Scenario& scenario = settings.scenario;

@@ -107,8 +107,10 @@ class CommandLine {
       add_parameters(*command, model_.settings);
       for (const char* name : {"x0", "t_start", "t_end"}) add_setting(*command, model_.settings, *find_option(name));
     }
-    // These compute in float64 whatever is asked, but scripts pass the option to every command.
-    for (CLI::App* command : {&eval, &report, &reference, &check}) {
+    CLI::App& bench =
+        add("bench", "Measure the throughput of each kernel and command", [this] { return bench_command(common_); });
+    // These choose their own precision whatever is asked, but scripts pass the option to every command.
+    for (CLI::App* command : {&eval, &report, &reference, &check, &bench}) {
       command->add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
     }
   }

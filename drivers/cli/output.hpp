@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/benchmark.hpp"
 #include "engine/summary.hpp"
 #include "systems/equilibria.hpp"
 
@@ -17,6 +18,7 @@ void print_model(const Settings& settings, std::span<const Equilibrium> equilibr
 void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria);
 
 void print_estimate_json(const Study& study, std::int64_t steps, double seconds, const DeviceInfo& device);
+void print_throughput_json(const DeviceInfo& device, std::span<const Throughput> figures);
 
 // Rows of numbers, printed as they come: CSV, or {"columns": [...], "rows": [[...], ...]}.
 class NumberTable {
