@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "engine/job.hpp"
@@ -79,11 +80,12 @@ void run_benchmarks(const std::function<std::unique_ptr<Backend>()>& open_backen
   report({"train van-der-pol, whole runs", static_cast<double>(plan.steps()) / training.seconds(), "steps/s"});
 
   const Results results(scratch);
-  RunResult run;
+  std::optional<RunResult> run;
   results.for_each_run([&](const RunResult& each) { run = each; });
   const Scenario scenario = plan.study().settings(0).scenario;
   const std::vector<double> times = time_grid(scenario, 100'000);
-  const double points = bench_rate([&] { return results.trajectory(run, times).size() / second_order.states.size(); });
+  const double points =
+      bench_rate([&] { return results.trajectory(run.value(), times).size() / second_order.states.size(); });
   const double operations = 2.0 * static_cast<double>(NetworkShape().weight_count()) * second_order.order();
   report(
       {"eval, one host thread", points, "points/s", points * operations / (cpu::make_backend(1)->measure_peak() / 2)});

@@ -26,6 +26,7 @@ struct Context {
   Real* nodes;                   // max_nodes sites
   Real* jets;                    // [row][site]: the network's jets, which the loss head replaces by their adjoints
   int jets_stride;               // at least max_nodes
+  Real* probe_jets;              // [row][max_nodes]
   Real* scratch;                 // for the loss head: scratch_size() Reals
   Real* near;                    // faster scratch, which the loss head prefers where it suffices
   std::array<int, 2> near_size;  // how much of that is free in a direct and in a spectral step
@@ -34,7 +35,7 @@ struct Context {
   Real coefficient;
   bool measured;  // whether the loss is summed
   bool checked;   // whether the mesh is checked
-  bool mesh_passed;
+  bool probed;    // whether probe_jets belong to the mesh as it is, and it has not failed
   const ProgramView<Real>* program;
   std::array<Real, Mesh::max_panels + 1> edges;        // the mesh's, as sites
   std::array<int, Mesh::max_panels + 1> first_points;  // of each panel
@@ -49,10 +50,12 @@ struct Context {
   }
 };
 
-// Spectral evaluation keeps two arrays of series and the adjoint of the initial condition in the scratch.
+// Spectral evaluation keeps the series, their moments and the adjoint of the initial condition in the scratch. The
+// mesh's check borrows the place of the moments, for 15 jets and their sites a panel.
 constexpr int series_size(int panels, int rows) { return round_up(panels * rows * panel_terms, pack_padding); }
+constexpr int moments_size(int panels, int rows) { return panels * (rows + 1) * pack_padding; }
 constexpr int spectral_scratch_size(int panels, int rows) {
-  return 2 * series_size(panels, rows) + round_up(rows, pack_padding);
+  return series_size(panels, rows) + moments_size(panels, rows) + round_up(rows, pack_padding);
 }
 
 // For a team that interprets up to `batch` points at once.

@@ -12,6 +12,7 @@ namespace pinnfleet {
 
 constexpr int mesh_check_interval = 16;   // steps
 constexpr int mesh_retry_interval = 128;  // steps after which a run that went direct tries panels again
+constexpr float mesh_aim = 0.5F;          // the share of the allowed squared error to plan for
 
 // The limits within which a backend evaluates nodes.
 struct MeshLimits {
@@ -20,25 +21,24 @@ struct MeshLimits {
 
   // The most panels that cost as much as `panels`.
   [[nodiscard]] constexpr int fill(int panels) const {
-    return (round_up(node_count(panels), granule) - 1) / (panel_nodes - 1);
+    return (round_up(node_count(panels), granule) - 1) / panel_gaps;
   }
   // Beyond this, direct evaluation is about as fast.
   [[nodiscard]] constexpr int most_panels() const {
     const int nodes = points * 3 / 4 / granule * granule;
-    return std::min(std::max(nodes - 1, 0) / (panel_nodes - 1), int{Mesh::max_panels});
+    return std::min(std::max(nodes - 1, 0) / panel_gaps, int{Mesh::max_panels});
   }
 };
 
 PINNFLEET_INLINE void start_mesh(Mesh& mesh, const MeshLimits& limits) {
   mesh.panels = std::min(limits.fill(6), limits.most_panels());
-  mesh.adjoint_floor = INFINITY;
+  mesh.adjoint_floors = {};
   for (int p = 1; p <= mesh.panels; ++p) mesh.edges[p] = float(p) / float(mesh.panels);
 }
 
 // Moves the edges so that all panels share the allowed error equally, and changes their number as the last check
 // suggests. After a check that failed there are more panels than before, or none: direct evaluation.
 PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool failed) {
-  constexpr float aim = 0.5F;          // the share of the allowed squared error to plan for
   constexpr float order = 21;          // a panel's excess goes as this power of its length
   constexpr float hysteresis = 0.95F;  // fewer panels must suffice with this margin
   constexpr float shortest = 0x1p-12F;
@@ -46,8 +46,10 @@ PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool fai
   // From here on, `excess` holds how many panels each should become.
   auto& demand = mesh.excess;
   float total = 0;
+  float excess = 0;
   for (int p = 0; p < mesh.panels; ++p) {
-    const float ratio = std::pow(demand[p] * float(mesh.panels) / aim, 1 / order);
+    excess += demand[p];
+    const float ratio = std::pow(demand[p] * float(mesh.panels) / mesh_aim, 1 / order);
     demand[p] = ratio < 3 ? std::max(ratio, 0.5F) : 3;
     total += demand[p];
   }
@@ -63,6 +65,9 @@ PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool fai
     panels = limits.most_panels();
   }
 
+  // Errors far below the limit say little about where the edges should be.
+  if (panels == mesh.panels && !failed && excess < mesh_aim / 4) return;
+
   std::array<float, Mesh::max_panels + 1> edges;
   float below = 0;
   bool too_short = false;
@@ -73,6 +78,7 @@ PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool fai
     edges[k] = k == panels ? 1 : mesh.edges[p] + (mesh.edges[p + 1] - mesh.edges[p]) * (share - below) / demand[p];
     too_short = too_short || edges[k] - edges[k - 1] < shortest;
   }
+  if (too_short && !failed) return;
   mesh.panels = too_short ? 0 : panels;
   for (int k = 0; k <= panels; ++k) mesh.edges[k] = edges[k];
 }

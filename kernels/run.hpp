@@ -23,7 +23,7 @@ struct Mesh {
   static constexpr int max_panels = 51;
 
   int panels = 0;                             // 0 while the network is evaluated directly
-  float adjoint_floor = 0;                    // a low envelope of the mean squared adjoint of the loss
+  std::array<float, 2> adjoint_floors{};      // low envelopes of the mean squared adjoint, plain and weighted
   std::array<float, max_panels + 1> edges{};  // as shares of the span
   std::array<float, max_panels> excess{};     // each panel's squared error over what is allowed, at the last check
 };

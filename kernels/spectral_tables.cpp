@@ -31,6 +31,13 @@ SpectralTables<Real> spectral_tables() {
     tables.nodes[j] = static_cast<Real>((nodes[j] + 1) / 2);
     for (int k = 0; k < panel_terms; ++k) data(j, k) = std::cos(k * std::acos(nodes[j]));
   }
+  const std::array<double, panel_gaps> probes = {8, 45, 110, 166, 248};
+  for (int j = 0; j < panel_gaps; ++j) {
+    tables.probes[j] = static_cast<Real>(probes[j] / 256);
+    for (int k = 0; k < panel_terms; ++k) {
+      tables.at_probes[j][k] = static_cast<Real>(std::cos(k * std::acos(probes[j] / 128 - 1)));
+    }
+  }
   data.bottomRows(panel_nodes) = data.topRows(panel_nodes) * differentiation();
   Square fit = data.inverse();
   for (int d = 0; d < 2; ++d) {

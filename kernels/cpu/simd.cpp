@@ -45,12 +45,14 @@ class SimdWorker final : public Worker<Real> {
         points_(task.points + 4),
         nodes_(max_nodes),
         jets_(std::size_t(task.rows) * max_nodes),
+        probe_jets_(std::size_t(task.rows) * max_nodes),
         scratch_(scratch_size(problem, Team::batch)) {
     context_.task = task;
     context_.points = points_.data();
     context_.nodes = nodes_.data();
     context_.jets = jets_.data();
     context_.jets_stride = max_nodes;
+    context_.probe_jets = probe_jets_.data();
     context_.scratch = scratch_.data();
   }
 
@@ -91,7 +93,7 @@ class SimdWorker final : public Worker<Real> {
 
  private:
   Perceptron<Real> perceptron_;
-  Buffer<Real> gradient_, points_, nodes_, jets_, scratch_;
+  Buffer<Real> gradient_, points_, nodes_, jets_, probe_jets_, scratch_;
   Context<Real> context_{};
   Slot<Real>* slot_ = nullptr;
 };

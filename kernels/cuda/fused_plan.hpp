@@ -20,7 +20,7 @@ struct FusedPlan {
 
   // In Reals, from the start of shared memory. The weights follow the header.
   int staging, staging_size;  // copies of the programs and tables, as far as they fit
-  int small_arrays;           // those of WorkerArrays but the scratch; 0 if they stay in device memory
+  int small_arrays;           // the points, nodes and jets; 0 if they stay in device memory
   int near;                   // the head's scratch: from here to the end
   int buffers, buffer_size, gradient, shared_size;
 
@@ -47,7 +47,7 @@ struct FusedPlan {
       return (end += size) - size;
     };
     const WorkerArrays arrays(problem, group_size + 1);
-    const int small_arrays = arrays.scratch <= std::size_t(spare) ? take(static_cast<int>(arrays.scratch)) : 0;
+    const int small_arrays = arrays.probe_jets <= std::size_t(spare) ? take(static_cast<int>(arrays.probe_jets)) : 0;
     const int staging_size = std::min(spare, 2048);
     const int staging = take(staging_size);
     constexpr int ample_scratch = 20 * WorkerArrays::batch;

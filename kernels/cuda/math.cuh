@@ -102,6 +102,18 @@ template <class R> PINNFLEET_INLINE Pack<R> sin(Pack<R> a) { return a.of([&](int
 template <class R> PINNFLEET_INLINE Pack<R> cos(Pack<R> a) { return a.of([&](int k) { return sin_and_cos(a.v[k])[1]; }); }
 // clang-format on
 
+// A thread decomposes its matrices one by one, which takes half the registers of doing so side by side.
+template <class R>
+PINNFLEET_INLINE void unstable_growth(Pack<R>* block, int stride, int n, bool alone);
+
 #include "kernels/math/training.hpp"
+
+template <class R>
+PINNFLEET_INLINE void unstable_growth(Pack<R>* block, int stride, int n, bool /*alone*/) {
+#pragma unroll 1
+  for (int lane = 0; lane < Pack<R>::lanes; ++lane) {
+    unstable_growth(reinterpret_cast<R*>(block) + lane, stride * Pack<R>::lanes, n);
+  }
+}
 
 }  // namespace pinnfleet::cuda

@@ -35,7 +35,7 @@ struct Queue {
 // Where a worker's arrays lie in its share of device memory, in Reals.
 struct WorkerArrays {
   int jets_stride;
-  std::size_t points, nodes, jets, scratch, size;
+  std::size_t points, nodes, jets, probe_jets, scratch, size;
 
   static constexpr int batch = 1024;  // points interpreted at once
 
@@ -44,16 +44,18 @@ struct WorkerArrays {
         points(0),
         nodes(round_up(problem.points + 4, pack_padding)),
         jets(nodes + round_up(max_nodes, pack_padding)),
-        scratch(jets + std::size_t(problem.order + 1) * problem.network.outputs * jets_stride),
+        probe_jets(jets + std::size_t(problem.order + 1) * problem.network.outputs * jets_stride),
+        scratch(probe_jets + std::size_t(problem.order + 1) * problem.network.outputs * max_nodes),
         size(round_up<std::size_t>(scratch + scratch_size(problem, batch), pack_padding)) {}
 
-  // The scratch lies at `memory`, and the other arrays at `small_memory`, which may be the same.
+  // The probes' jets and the scratch lie at `memory`, and the other arrays at `small_memory`, which may be the same.
   template <class Real>
   constexpr void assign(Context<Real>& context, Real* small_memory, Real* memory) const {
     context.points = small_memory + points;
     context.nodes = small_memory + nodes;
     context.jets = small_memory + jets;
     context.jets_stride = jets_stride;
+    context.probe_jets = memory + probe_jets;
     context.scratch = memory + scratch;
     context.near = nullptr;
     context.near_size = {};

@@ -21,17 +21,19 @@ struct SeriesSource {
   }
 };
 
+// Writes the nodes, or else the probes and one more site, to context.nodes.
 template <class Team, class Real>
-PINNFLEET_INLINE void place_nodes(Context<Real>& context) {
+PINNFLEET_INLINE void place_nodes(Context<Real>& context, bool probes) {
+  const Real* const places = probes ? context.task.tables->probes.data() : context.task.tables->nodes.data();
   const Mesh& mesh = context.run.mesh;
   const auto range = float(context.run.settings.span / context.run.settings.time_scale);
   const float quantum = std::ldexp(1.F, std::ilogb(range) - 14);
   const auto edge = [&](int p) { return Real(std::ceil(mesh.edges[p] * range / quantum) * quantum); };
   Team::for_each(node_count(mesh.panels), [&](int node) {
-    const int panel = node / (panel_nodes - 1);
-    const int j = node % (panel_nodes - 1);
+    const int panel = node / panel_gaps;
+    const int j = node % panel_gaps;
     const Real left = edge(panel);
-    context.nodes[node] = j == 0 ? left : left + (edge(panel + 1) - left) * context.task.tables->nodes[j];
+    context.nodes[node] = panel == mesh.panels ? left : left + (edge(panel + 1) - left) * places[j];
     if (j == 0) context.edges[panel] = left;
   });
   Team::sync();
@@ -45,7 +47,7 @@ PINNFLEET_INLINE void fit_series(const Context<Real>& context, Real* series) {
   Team::for_each_group(context.run.mesh.panels * rows, [&](int index) {
     const int panel = index / rows;
     const auto source = SeriesSource<Real>::of(context, panel, index % rows);
-    const Real* const values = context.jets + source.value_row * context.jets_stride + panel * (panel_nodes - 1);
+    const Real* const values = context.jets + source.value_row * context.jets_stride + panel * panel_gaps;
     const Real* const slopes = values + context.task.network.outputs * context.jets_stride;
     // Values are taken from the first one, or the large entries of the matrix would have to cancel it.
     Team::for_each_lane(0, panel_terms, [&](auto at) {
@@ -97,10 +99,10 @@ PINNFLEET_INLINE void unfit_series(Context<Real>& context, const Real* moments, 
       return sum;
     };
     Team::for_each_member(node_count(panels), [&](int node) {
-      const int panel = node / (panel_nodes - 1);
-      const int j = node % (panel_nodes - 1);
+      const int panel = node / panel_gaps;
+      const int j = node % panel_gaps;
       Real sum = panel < panels ? share(panel, j) : 0;
-      if (j == 0 && panel > 0) sum += share(panel - 1, panel_nodes - 1);
+      if (j == 0 && panel > 0) sum += share(panel - 1, panel_gaps);
       if (node == 0 && initial != nullptr) sum += initial[row];
       context.jets[row * context.jets_stride + node] = sum;
     });

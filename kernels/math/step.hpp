@@ -21,6 +21,7 @@ PINNFLEET_INLINE void begin_step(Context<Real>& context) {
     context.coefficient = settings.penalty < 0 ? 0 : Real(std::max(settings.c0 * (settings.gamma - elapsed), 0.0));
     context.program = context.coefficient > 0 ? &context.penalised : &context.task.plain;
     context.checked = run.step % mesh_check_interval == 0;
+    context.probed = false;
     context.measured = context.checked || run.in_history();
     run.loss = {run.step};
 
@@ -57,7 +58,8 @@ PINNFLEET_INLINE bool end_step(Context<Real>& context) {
   return run.status == RunStatus::training;
 }
 
-// A step takes its sites through the network in groups: the nodes, or else the points and the start.
+// A step takes its sites through the network in groups: the probes if a check is due and the nodes, or else the points
+// and the start.
 template <class Real>
 struct SiteGroup {
   const Real* sites;
@@ -73,12 +75,12 @@ PINNFLEET_INLINE SiteGroup<Real> next_group(Context<Real>& context, int done, in
     const int rest = context.task.points + (context.task.initial.slots > 0 ? 1 : 0) - done;
     return {context.points + done, done, rest <= size + 1 ? rest : size};
   }
-  if (done == 0) place_nodes<Team>(context);
+  if (done == 0) place_nodes<Team>(context, context.checked && !context.probed);
   return {context.nodes, done, node_count(panels) - done};
 }
 
-// Replaces the group's jets by their adjoints. If it returns false, the mesh was too coarse: begin again with no site
-// done.
+// Replaces the group's jets by their adjoints. If it returns false, there are none, and the step still has no site
+// done: the group was the probes, or the mesh too coarse.
 template <class Team, class Real>
 PINNFLEET_INLINE bool group_loss(Context<Real>& context, const SiteGroup<Real>& group) {
   if (context.run.mesh.panels > 0) return spectral_loss<Team>(context);

@@ -9,6 +9,7 @@
 #include "kernels/math/sampling.hpp"
 #include "kernels/math/loss_head.hpp"
 #include "kernels/math/interpolation.hpp"
+#include "kernels/math/mesh_check.hpp"
 #include "kernels/math/spectral.hpp"
 #include "kernels/math/step.hpp"
 // clang-format on

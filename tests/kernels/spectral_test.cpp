@@ -76,13 +76,17 @@ Findings follow(const Backend& backend, Precision precision, const Case& test, i
   Probe spectral(backend, problem, Evaluation::automatic, precision);
   Probe direct(backend, problem, Evaluation::direct, precision);
   Probe exact(backend, problem, Evaluation::direct, Precision::f64);
+  constexpr int draws = 3;
   Findings findings;
   for (; run.status == RunStatus::training; run = spectral.advance(run, interval)) {
-    Run redrawn = run;
-    redrawn.settings.seed = 1;
     const std::vector<double> truth = exact.gradient(run);
-    const double allowed = std::max(0.02 * relative_error(direct.gradient(redrawn), truth),
-                                    3 * relative_error(direct.gradient(run), truth));
+    // The noise lies mostly along one direction, so a single pair of draws can be close by chance.
+    double between_draws = 0;
+    Run redrawn = run;
+    for (redrawn.settings.seed = 1; redrawn.settings.seed <= draws; ++redrawn.settings.seed) {
+      between_draws += relative_error(direct.gradient(redrawn), truth) / draws;
+    }
+    const double allowed = std::max(0.02 * between_draws, 3 * relative_error(direct.gradient(run), truth));
     const double error = relative_error(spectral.gradient(run), truth);
     EXPECT_LE(error, allowed) << test.model << " at step " << run.step << " with " << run.mesh.panels << " panels";
     findings.worst = std::max(findings.worst, error / allowed);
@@ -151,6 +155,7 @@ TEST_P(BackendTest, WholeSpectralRunsOffThePaperMeetTheStandard) {
   EXPECT_GT(follow(backend(), Precision::f32, {"van-der-pol", {2, 0}, 1000, true, sines, 300}, 13).direct_share, 0.5);
   follow(backend(), Precision::f32, {"van-der-pol", {2, 0}, 200, true, sines, 1000}, 29);
   follow(backend(), Precision::f32, {"van-der-pol", {2, 0}, 200, true, {}, 3000}, 61);
+  follow(backend(), Precision::f32, {"van-der-pol", {2, 0}, 13, false, {}, 2000, 8192}, 197);
   follow(backend(), Precision::f32, {"x''=-4*x'-400*x", {1, 0}, 1, false, sines, 3000}, 61);
   follow(backend(), Precision::f32, {"x'=1000*heav(t-1)-x", {500}, 3, false, {}, 3000}, 61);
 }
