@@ -9,7 +9,8 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 add_library(pinnfleet_engine STATIC
   benchmark.cpp checkpoint.cpp config.cpp csv.cpp device.cpp device_check.cpp estimate.cpp file.cpp job.cpp job_folder.cpp
   job_record.cpp parallel.cpp plan.cpp result_tables.cpp result_writer.cpp results.cpp runs_table.cpp settings.cpp
-  starts.cpp state_file.cpp study.cpp study_file.cpp summary.cpp text.cpp trainer.cpp trajectory.cpp verdict.cpp)
+  starts.cpp state_file.cpp study.cpp study_file.cpp summary.cpp text.cpp trainer.cpp trajectory.cpp
+  user_table.cpp verdict.cpp)
 target_include_directories(pinnfleet_engine SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(pinnfleet_engine
   PUBLIC pinnfleet_systems pinnfleet_cpu

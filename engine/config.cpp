@@ -20,8 +20,6 @@ std::string one_line(const toml::node& node) {
   return stream.str();
 }
 
-std::string string_text(const std::string& text) { return one_line(toml::value<std::string>(text)); }
-
 std::string key_text(const std::string& key) {
   const auto is_plain = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_' || c == '-'); };
   return std::ranges::all_of(key, is_plain) ? key : string_text(key);
@@ -129,19 +127,27 @@ std::string difference(const toml::node* recorded, const toml::node* wanted, con
 
 }  // namespace
 
-std::string config_text(const Study& study, const InputHashes& inputs) {
-  std::string text =
-      fmt::format("{} `pinnfleet study` on this file repeats it.\nformat = {}\n", config_heading, format_version);
-  for (const Sweep& sweep : study.sweeps()) text += sweep_text(sweep);
+std::string string_text(const std::string& text) { return one_line(toml::value<std::string>(text)); }
+
+std::string config_around(std::string_view settings, const InputHashes& inputs,
+                          const std::vector<std::shared_ptr<const Model>>& models) {
+  std::string text = fmt::format("{} `pinnfleet study` on this file repeats it.\nformat = {}\n{}", config_heading,
+                                 format_version, settings);
   if (!inputs.empty()) text += "\n[inputs]\n";
   for (const auto& [path, hash] : inputs) text += fmt::format("{} = {}\n", string_text(path), string_text(hash));
-  for (const auto& model : study.models()) {
+  for (const auto& model : models) {
     text += fmt::format("\n[models.{}]\ntext = {}\n", key_text(model->name), block_text(model->text));
     for (const TableFile& file : model->table_files) {
       text += fmt::format("tables.{} = {}\n", string_text(file.name), block_text(file.contents));
     }
   }
   return text;
+}
+
+std::string config_text(const Study& study, const InputHashes& inputs) {
+  std::string text;
+  for (const Sweep& sweep : study.sweeps()) text += sweep_text(sweep);
+  return config_around(text, inputs, study.models());
 }
 
 std::string config_difference(std::string_view recorded, std::string_view wanted) {

@@ -12,6 +12,11 @@ namespace pinnfleet {
 constexpr std::string_view config_heading = "# A pinnfleet job.";
 
 std::string config_text(const Study& study, const InputHashes& inputs);
+// For other kinds of job: the heading, their own `settings` as TOML, the hashes of the inputs, and the models' texts.
+std::string config_around(std::string_view settings, const InputHashes& inputs,
+                          const std::vector<std::shared_ptr<const Model>>& models);
+// As a TOML string.
+std::string string_text(const std::string& text);
 
 // The first entry in which two such texts differ, in words; empty if they describe the same job.
 std::string config_difference(std::string_view recorded, std::string_view wanted);

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "engine/checkpoint.hpp"
+#include "engine/config.hpp"
 #include "engine/device_check.hpp"
 #include "engine/result_writer.hpp"
 #include "engine/stopwatch.hpp"
@@ -48,27 +49,17 @@ JobEnd train(const Plan& plan, const JobOptions& options, const Backend& backend
 
 JobEnd run_job(const Plan& plan, const JobOptions& options,
                const std::function<std::unique_ptr<Backend>()>& open_backend) {
-  using Contents = JobFolder::Contents;
-  const JobFolder folder(options.folder, plan.study(), plan.inputs(), options.existing);
-  if (folder.inspect() != Contents::finished) {
-    const std::unique_ptr<Backend> backend = open_backend();
+  const JobFolder folder(options.folder, config_text(plan.study(), plan.inputs()), plan.inputs(), options.existing);
+  std::unique_ptr<Backend> backend;
+  const auto prepare = [&] {
+    backend = open_backend();
     if (backend->info().kind != "cpu") check_device(plan, *backend, *cpu::make_backend(1));
-
-    const File lock = folder.lock();
-    // Another job may have come and gone meanwhile.
-    const Contents contents = folder.inspect();
-    Checkpoint start;
-    if (contents == Contents::nothing_to_keep) folder.start_afresh();
-    if (contents == Contents::checkpoint) start = read_checkpoint(folder.path() / file_names::checkpoint, plan);
-    if (contents != Contents::finished && train(plan, options, *backend, std::move(start)) == JobEnd::cancelled) {
-      return JobEnd::cancelled;
-    }
-    folder.remove_checkpoint();
-  } else if (exists(folder.path() / file_names::outcomes)) {
-    const File lock = folder.lock();
-    if (folder.inspect() == Contents::finished) folder.remove_checkpoint();
-  }
-  return JobEnd::finished;
+  };
+  const auto work = [&](bool resumed) {
+    Checkpoint start = resumed ? read_checkpoint(folder.path() / file_names::checkpoint, plan) : Checkpoint();
+    return train(plan, options, *backend, std::move(start)) == JobEnd::finished;
+  };
+  return folder.run(prepare, work) ? JobEnd::finished : JobEnd::cancelled;
 }
 
 }  // namespace pinnfleet

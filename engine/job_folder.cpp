@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 bool is_job_file(std::string_view name) {
   using namespace file_names;
   if (name.ends_with(AtomicFile::suffix)) name.remove_suffix(AtomicFile::suffix.size());
-  if (std::ranges::count(std::array{runs, history, record, report, checkpoint, outcomes}, name) > 0) return true;
+  if (std::ranges::count(std::array{runs, history, record, report, measures, checkpoint, outcomes}, name) > 0)
+    return true;
   constexpr std::string_view numbered = "state-";
   if (!name.starts_with(numbered)) return name == "state.safetensors";
   const std::size_t digits_end = name.find_first_not_of("0123456789", numbered.size());
@@ -25,8 +26,24 @@ bool is_job_file(std::string_view name) {
 
 }  // namespace
 
-JobFolder::JobFolder(fs::path path, const Study& study, InputHashes inputs, Existing existing)
-    : path_(std::move(path)), config_(config_text(study, inputs)), inputs_(std::move(inputs)), existing_(existing) {}
+JobFolder::JobFolder(fs::path path, std::string config, InputHashes inputs, Existing existing)
+    : path_(std::move(path)), config_(std::move(config)), inputs_(std::move(inputs)), existing_(existing) {}
+
+bool JobFolder::run(const std::function<void()>& prepare, const std::function<bool(bool)>& work) const {
+  if (inspect() != Contents::finished) {
+    prepare();
+    const File held = lock();
+    // Another job may have come and gone meanwhile.
+    const Contents contents = inspect();
+    if (contents == Contents::nothing_to_keep) start_afresh();
+    if (contents != Contents::finished && !work(contents == Contents::checkpoint)) return false;
+    remove_checkpoint();
+  } else if (exists(path_ / file_names::outcomes)) {
+    const File held = lock();
+    if (inspect() == Contents::finished) remove_checkpoint();
+  }
+  return true;
+}
 
 // All that a job writes, but for config.toml and the lock.
 std::vector<fs::path> JobFolder::job_files() const {

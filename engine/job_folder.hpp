@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,7 @@ constexpr std::string_view runs = "runs.csv";
 constexpr std::string_view history = "history.csv";
 constexpr std::string_view record = "job.json";
 constexpr std::string_view report = "report.html";
+constexpr std::string_view measures = "regimes.json";
 constexpr std::string_view lock = ".lock";
 // These two exist only while the job is unfinished.
 constexpr std::string_view checkpoint = "checkpoint.bin";
@@ -29,8 +31,12 @@ class JobFolder {
  public:
   enum class Contents { nothing_to_keep, checkpoint, finished };
 
-  // Writes nothing.
-  JobFolder(std::filesystem::path path, const Study& study, InputHashes inputs, Existing existing);
+  // Writes nothing. `config` is the text of config.toml, which begins with config_heading.
+  JobFolder(std::filesystem::path path, std::string config, InputHashes inputs, Existing existing);
+
+  // Unless the job is finished, calls `prepare` while the folder is untouched, and then work(has a checkpoint) under
+  // the lock. That returns whether it finished the job, by writing file_names::record last; and so does this.
+  bool run(const std::function<void()>& prepare, const std::function<bool(bool)>& work) const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   // Throws an InputError if this job may not use the folder.

@@ -10,11 +10,10 @@
 #include "engine/file.hpp"
 #include "engine/result_tables.hpp"
 #include "engine/text.hpp"
+#include "engine/user_table.hpp"
 
 namespace pinnfleet {
 namespace {
-
-constexpr int max_title_rows = 20;
 
 // What a heading may mean: no key, one, or two where a parameter has the name of an option.
 std::vector<std::string> meanings(const std::string& heading, const Model& model) {
@@ -28,27 +27,6 @@ std::vector<std::string> meanings(const std::string& heading, const Model& model
   std::ranges::replace(name, ' ', '_');
   if (find_option(name) != nullptr) keys.push_back(name);
   return keys;
-}
-
-struct Layout {
-  char separator = ',';
-  int header_line = 0;
-  std::ptrdiff_t known_columns = -1;
-};
-
-// The header is the row near the top that names the most settings.
-Layout find_layout(const std::string& text, const Model& model) {
-  Layout best;
-  for (const char separator : {',', ';', '\t', '|'}) {
-    std::istringstream stream(text.substr(0, 1 << 20));
-    int rows = 0;
-    read_csv(stream, separator, [&](const CsvRow& row, int line) {
-      const auto known = std::ranges::count_if(row, [&](const auto& field) { return !meanings(field, model).empty(); });
-      if (known > best.known_columns) best = {separator, line, known};
-      return ++rows <= max_title_rows;
-    });
-  }
-  return best;
 }
 
 bool is_for_people(std::string heading) {
@@ -72,14 +50,6 @@ std::string column_key(const std::string& heading, const Model& model) {
   throw InputError(unknown_name_message("column", heading, known) + " (free text goes under 'notes')");
 }
 
-// "1,024" for the mark ',': a fraction or a number of thousands, depending on the writer's locale.
-bool reads_two_ways(std::string_view number, char mark) {
-  if (number.starts_with('-')) number.remove_prefix(1);
-  const std::size_t at = number.find(mark);
-  return at >= 1 && at <= 3 && number[0] != '0' && number.size() == at + 4 &&
-         number.find_first_not_of("0123456789", at + 1) == std::string_view::npos;
-}
-
 // Turns decimal commas into points.
 void respell_numbers(Axis& table) {
   const auto for_each_number = [&](const auto& visit) {
@@ -89,17 +59,10 @@ void respell_numbers(Axis& table) {
       for (std::size_t row = 0; row < table.rows.size(); ++row) visit(table.rows[row][column], table.lines[row]);
     }
   };
-  bool decimal_commas = false;
-  for_each_number([&](const std::string& number, int /*line*/) {
-    decimal_commas |=
-        std::ranges::count(number, ',') == 1 && number.find('.') == std::string::npos && !reads_two_ways(number, ',');
-  });
+  DecimalMark mark;
+  for_each_number([&](const std::string& number, int /*line*/) { mark.learn_from(number); });
   for_each_number([&](std::string& number, int line) {
-    if (reads_two_ways(number, decimal_commas ? '.' : ',')) {
-      throw InputError(fmt::format("{}, line {}: '{}' may be a fraction or thousands; write numbers like 1234.5",
-                                   table.place, line, number));
-    }
-    if (decimal_commas && number.find('.') == std::string::npos) std::ranges::replace(number, ',', '.');
+    with_place(fmt::format("{}, line {}", table.place, line), [&] { mark.respell(number); });
   });
 }
 
@@ -127,7 +90,8 @@ CsvRow setting_fields(CsvRow& row, const CsvRow& header, const std::vector<std::
 
 Axis read_runs_table(const std::filesystem::path& file, const Model& model) {
   const std::string text = read_input(file);
-  const Layout layout = find_layout(text, model);
+  const TableLayout layout =
+      find_table_layout(text, [&](const std::string& field) { return !meanings(field, model).empty(); });
   Axis table;
   table.is_table = true;
   table.place = file.string();

@@ -18,16 +18,8 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::uint64_t length_bytes = 8;  // the header's length precedes it
 constexpr std::uint64_t max_header_bytes = 1 << 20;
 
-// One tensor of one network.
-struct Part {
-  std::string name;
-  std::vector<std::uint64_t> shape;
-  std::size_t first;  // among the network's weights
-  std::size_t count;
-};
-
-std::vector<Part> parts_of(const NetworkShape& network) {
-  std::vector<Part> parts;
+std::vector<TensorPart> parts_of(const NetworkShape& network) {
+  std::vector<TensorPart> parts;
   for (int layer = 0; layer < network.layers(); ++layer) {
     const std::uint64_t out = network.fan_out(layer);
     const std::uint64_t in = network.fan_in(layer);
@@ -64,20 +56,24 @@ std::vector<double> decode_numbers(std::string_view bytes, Precision precision) 
 }
 
 void write_state_row(const File& file, const StateLayout& layout, std::int64_t row, const Run& run) {
-  std::vector<std::pair<std::string, std::vector<double>>> sets = {{"", run.weights}};
+  NamedNumbers sets = {{"", run.weights}};
   if (layout.moments) sets.insert(sets.end(), {{"adam.m.", run.adam_m}, {"adam.v.", run.adam_v}});
+  write_tensor_row(file, parts_of(layout.network), layout.precision, layout.runs, row, std::move(sets));
+}
 
+void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision, std::int64_t runs,
+                      std::int64_t row, NamedNumbers sets) {
   nlohmann::json tensors;
   std::vector<std::pair<std::uint64_t, std::string>> pieces;
   std::uint64_t end = 0;
   for (auto& [prefix, values] : sets) {
-    values.resize(layout.network.weight_count());
-    for (Part& part : parts_of(layout.network)) {
-      const std::uint64_t row_bytes = part.count * number_size(layout.precision);
-      const std::uint64_t begin = std::exchange(end, end + layout.runs * row_bytes);
-      pieces.emplace_back(begin + row * row_bytes, encode_numbers({&values[part.first], part.count}, layout.precision));
-      part.shape.insert(part.shape.begin(), layout.runs);
-      tensors[prefix + part.name] = {{"dtype", layout.precision == Precision::f32 ? "F32" : "F64"},
+    values.resize(parts.back().first + parts.back().count);
+    for (TensorPart part : parts) {
+      const std::uint64_t row_bytes = part.count * number_size(precision);
+      const std::uint64_t begin = std::exchange(end, end + runs * row_bytes);
+      pieces.emplace_back(begin + row * row_bytes, encode_numbers({&values[part.first], part.count}, precision));
+      part.shape.insert(part.shape.begin(), runs);
+      tensors[prefix + part.name] = {{"dtype", precision == Precision::f32 ? "F32" : "F64"},
                                      {"shape", part.shape},
                                      {"data_offsets", {begin, end}}};
     }
@@ -89,14 +85,14 @@ void write_state_row(const File& file, const StateLayout& layout, std::int64_t r
   for (const auto& [offset, bytes] : pieces) file.write(length_bytes + length + offset, bytes);
 }
 
-StateReader::StateReader(const std::filesystem::path& path) : file_(File::input(path)) {
+StateReader::StateReader(const std::filesystem::path& path, std::string_view prefix) : file_(File::input(path)) {
   const std::uint64_t size = file_.size();
   const auto length = from_bytes<std::uint64_t>(file_.read(0, std::min(size, length_bytes)));
   if (length > max_header_bytes || length_bytes + length > size) fail("it is not a safetensors file, or is cut short");
   try {
     const nlohmann::json header = nlohmann::json::parse(file_.read(length_bytes, length));
     for (const auto& [name, entry] : header.items()) {
-      if (!name.starts_with("layers.")) continue;
+      if (!name.starts_with(prefix)) continue;
       const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
       if (begin > end || end > size - length_bytes - length) fail(fmt::format("it is cut short within {}", name));
       tensors_[name] = {entry.at("dtype").get<std::string>(), entry.at("shape").get<std::vector<std::uint64_t>>(),
@@ -119,15 +115,20 @@ const StateReader::Tensor& StateReader::tensor(const std::string& name) const {
 
 std::int64_t StateReader::count(const NetworkShape& shape) const {
   const std::vector<std::uint64_t>& first = tensor("layers.0.bias").shape;
-  const std::vector<Part> parts = parts_of(shape);
+  const std::vector<TensorPart> parts = parts_of(shape);
   if (first.empty()) fail("layers.0.bias has no axis");
   if (tensors_.size() != parts.size() || first.back() != parts[1].count) {
     fail(fmt::format("its hidden layers are {}x{}, but --layers is {}x{}", std::ssize(tensors_) / 2 - 1, first.back(),
                      shape.depth, shape.width));
   }
-  const bool has_run_axis = first.size() > 1;
+  return count(parts);
+}
+
+std::int64_t StateReader::count(const std::vector<TensorPart>& parts) const {
+  const std::vector<std::uint64_t>& first = tensor(parts[0].name).shape;
+  const bool has_run_axis = first.size() > parts[0].shape.size();
   const std::uint64_t networks = has_run_axis ? first[0] : 1;
-  for (Part part : parts) {
+  for (TensorPart part : parts) {
     const Tensor& stored = tensor(part.name);
     if (has_run_axis) part.shape.insert(part.shape.begin(), networks);
     if (stored.shape != part.shape) {
@@ -144,9 +145,14 @@ std::int64_t StateReader::count(const NetworkShape& shape) const {
 }
 
 std::vector<double> StateReader::weights(const NetworkShape& shape, std::int64_t row) const {
-  if (row >= count(shape)) fail(fmt::format("it has no network number {}", row));
-  std::vector<double> weights(shape.weight_count());
-  for (const Part& part : parts_of(shape)) {
+  std::ignore = count(shape);  // names a wrong --layers
+  return weights(parts_of(shape), row);
+}
+
+std::vector<double> StateReader::weights(const std::vector<TensorPart>& parts, std::int64_t row) const {
+  if (row >= count(parts)) fail(fmt::format("it has no network number {}", row));
+  std::vector<double> weights(parts.back().first + parts.back().count);
+  for (const TensorPart& part : parts) {
     const Tensor& stored = tensor(part.name);
     const Precision precision = precision_of(stored.type);
     const std::size_t row_bytes = part.count * number_size(precision);

@@ -53,12 +53,7 @@ void add_times(CLI::App& app, TimeArguments& arguments) {
       ->excludes(at);
 }
 
-void add_job(CLI::App& app, JobArguments& arguments) {
-  add_parameters(app, arguments.settings);
-  for (const Option& option : options()) add_setting(app, arguments.settings, option);
-  add_text(app, "--runs", arguments.settings.runs, "Settings row by row; columns: options, parameters, x(0)")
-      ->type_name("FILE.csv")
-      ->group("Settings");
+void add_folder(CLI::App& app, JobArguments& arguments) {
   CLI::Option* out =
       add_text(app, "--out", arguments.out, "The result folder [a new one under runs/]")->type_name("DIR");
   CLI::Option* overwrite = app.add_flag("--overwrite", arguments.overwrite, "Replace the job that the folder holds");
@@ -67,6 +62,15 @@ void add_job(CLI::App& app, JobArguments& arguments) {
       ->excludes(overwrite);
   app.add_flag("--dry-run", arguments.dry_run, "Count the runs and estimate the time; write nothing");
   app.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints [30]")->type_name("S");
+}
+
+void add_job(CLI::App& app, JobArguments& arguments) {
+  add_parameters(app, arguments.settings);
+  for (const Option& option : options()) add_setting(app, arguments.settings, option);
+  add_text(app, "--runs", arguments.settings.runs, "Settings row by row; columns: options, parameters, x(0)")
+      ->type_name("FILE.csv")
+      ->group("Settings");
+  add_folder(app, arguments);
 }
 
 class CommandLine {

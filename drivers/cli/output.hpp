@@ -11,6 +11,9 @@
 
 namespace pinnfleet::cli {
 
+// Columns as wide as their longest entries.
+void print_aligned(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
 void print_summary(const Results& results, const Summary& summary);
 void print_summary_json(const Results& results, const Summary& summary);
 

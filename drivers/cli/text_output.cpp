@@ -12,19 +12,6 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-void print_aligned(const std::vector<Row>& rows, std::string_view indent = "") {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  for (const Row& row : rows) {
-    std::string line(indent);
-    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 2);
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-}
-
 Row column_names(Row keys) {
   std::ranges::transform(keys, keys.begin(), column_name);
   return keys;
@@ -62,6 +49,19 @@ std::string assignments(const Row& names, const std::vector<double>& values) {
 }
 
 }  // namespace
+
+void print_aligned(const std::vector<Row>& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Row& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 2);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
 
 void print_summary(const Results& results, const Summary& summary) {
   for (const ModelSummary& model : summary.models) {

@@ -1,13 +1,8 @@
 // `train` and `study`: a study of one sweep, and of those that a file lists.
-#include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <csignal>
-#include <random>
 
 #include "drivers/cli/commands.hpp"
+#include "drivers/cli/job_support.hpp"
 #include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
 #include "drivers/report/job_report.hpp"
@@ -26,25 +21,6 @@ std::map<std::string, std::string_view> builtin_studies() {
   };
 }
 
-// A signal ends the program at once, unless there is training to save first.
-enum class Phase { nothing_to_save, training, stop_requested };
-std::atomic<Phase> phase = Phase::nothing_to_save;
-
-void on_signal(int /*signal*/) {
-  if (phase.exchange(Phase::stop_requested) == Phase::nothing_to_save) _exit(exit_stopped);
-}
-
-void catch_signals() {
-  std::signal(SIGINT, on_signal);
-  std::signal(SIGTERM, on_signal);
-}
-
-// The random part keeps apart jobs that start in the same second.
-fs::path new_folder(const std::string& source) {
-  return fmt::format("runs/{}-{:%Y%m%d-%H%M%S}-{:04x}", fs::path(source).stem().string(),
-                     fmt::localtime(std::time(nullptr)), std::random_device()() & 0xffffU);
-}
-
 void dry_run(const Plan& plan, const CommonArguments& common) {
   const std::unique_ptr<Backend> backend = common.open_backend();
   const double seconds = estimate_seconds(plan, *backend, common.threads);
@@ -54,27 +30,8 @@ void dry_run(const Plan& plan, const CommonArguments& common) {
              duration_text(seconds));
 }
 
-JobEnd train(const Plan& plan, JobOptions options, const CommonArguments& common) {
-  ProgressDisplay display;
-  options.on_progress = [&](const JobProgress& progress) {
-    if (Phase before = Phase::nothing_to_save; phase.compare_exchange_strong(before, Phase::training)) {
-      fmt::print(stderr, "training {} into {}\n", count_text(progress.runs, "run"), options.folder.string());
-    }
-    display.show(progress);
-  };
-  options.cancelled = [] { return phase == Phase::stop_requested; };
-  return run_job(plan, options, [&] { return common.open_backend(); });
-}
-
 ExitCode run_draft(StudyDraft draft, const JobArguments& arguments, const CommonArguments& common) {
-  JobOptions options;
-  options.folder = arguments.out ? fs::path(*arguments.out) : new_folder(arguments.source);
-  if (arguments.resume) options.existing = Existing::resume;
-  if (arguments.overwrite) options.existing = Existing::overwrite;
-  options.threads = common.threads;
-  options.checkpoint_seconds =
-      with_place("--checkpoint-seconds", [&] { return parse_positive(arguments.checkpoint_seconds); });
-
+  const JobOptions options = job_options(arguments, common);
   for (Sweep& sweep : draft.sweeps) sweep.override_with(arguments.settings.axes(*sweep.model));
   const Plan plan(Study(std::move(draft)), common.threads);
   for (const std::string& notice : plan.study().notices()) fmt::print(stderr, "note: {}\n", notice);
@@ -82,12 +39,10 @@ ExitCode run_draft(StudyDraft draft, const JobArguments& arguments, const Common
     dry_run(plan, common);
     return exit_finished;
   }
-  if (train(plan, options, common) == JobEnd::cancelled) {
-    fmt::print(stderr, "stopped and saved; to continue, repeat the command with --out {} --resume\n",
-               options.folder.string());
-    return exit_stopped;
-  }
-  phase = Phase::nothing_to_save;
+  const auto job = [&](const JobOptions& watched) {
+    return run_job(plan, watched, [&] { return common.open_backend(); });
+  };
+  if (watch_job(options, job) == JobEnd::cancelled) return exit_stopped;
 
   const Results results(options.folder);
   const Summary summary = summarise(results);
