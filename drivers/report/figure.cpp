@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "drivers/report/marks.hpp"
 #include "drivers/report/markup.hpp"
@@ -11,13 +12,13 @@
 namespace pinnfleet::report {
 namespace {
 
-constexpr double tick_font = 11;
-constexpr double label_font = 12;
-constexpr double line_height = 15;
+constexpr double tick_font = 12;
+constexpr double label_font = 13;
+constexpr double line_height = 16;
 constexpr double tick_length = 3.5;
 constexpr double right_margin = 18;
-constexpr double bottom_margin = 44;
-constexpr double bar_room = 66;
+constexpr double bottom_margin = 46;
+constexpr double bar_room = 68;
 constexpr std::size_t max_title_lines = 3;
 constexpr std::string_view left_aligned = R"( text-anchor="start")";
 
@@ -86,7 +87,7 @@ class Panel {
     for (const Tick& tick : y_.ticks(false, tick_font)) {
       widest = std::max(widest, text_width(tick.text + tick.exponent, tick_font));
     }
-    return 28 + widest;
+    return 30 + widest;
   }
 
   [[nodiscard]] std::string svg(std::string_view id) const {
@@ -96,7 +97,7 @@ class Panel {
     for (std::size_t i = 0; i < title_.size(); ++i) {
       svg += text_svg(width_ / 2, -7 - line_height * double(title_.size() - 1 - i), title_[i]);
     }
-    return svg + text_svg(width_ / 2, height_ + 32, fitted(plot_->x.label, width_)) +
+    return svg + text_svg(width_ / 2, height_ + 34, fitted(plot_->x.label, width_)) +
            upright_text(14 - left_margin(), height_ / 2, fitted(plot_->y.label, height_ + bottom_margin));
   }
 
@@ -106,7 +107,7 @@ class Panel {
     std::string texts;
     for (const Tick& tick : x_.ticks(true, tick_font)) {
       lines += fmt::format("M{:.1f} {:g}v{}", tick.pixel, height_, tick_length);
-      texts += text_svg(tick.pixel, height_ + 16, tick.text, "", tick.exponent);
+      texts += text_svg(tick.pixel, height_ + 17, tick.text, "", tick.exponent);
     }
     for (const Tick& tick : y_.ticks(false, tick_font)) {
       lines += fmt::format("M0 {:.1f}h-{}", tick.pixel, tick_length);
@@ -140,12 +141,25 @@ struct Legend {
   double height = 0;
 };
 
+// The first mark with each label: of lines, then of points, and so on.
+std::vector<const Mark*> labelled_marks(const Figure& figure) {
+  std::vector<const Mark*> marks;
+  std::set<std::string_view> labels = {""};
+  for (const Plot& plot : figure.panels) {
+    for (const Mark& mark : plot.marks) {
+      if (labels.insert(mark.style.label).second) marks.push_back(&mark);
+    }
+  }
+  std::ranges::stable_sort(marks, {}, [](const Mark* mark) { return std::pair(mark->kind, mark->style.dashed); });
+  return marks;
+}
+
 // In rows, each of them centred.
 Legend legend_of(const Figure& figure, double width) {
   constexpr double specimen_room = 26;
   constexpr double gap = 12;
   Legend legend;
-  std::vector<std::string> listed;
+
   std::string row;
   double x = 0;
   const auto end_row = [&] {
@@ -154,15 +168,12 @@ Legend legend_of(const Figure& figure, double width) {
     row.clear();
     x = 0;
   };
-  for (const Plot& plot : figure.panels) {
-    for (const Mark& mark : plot.marks) {
-      if (mark.style.label.empty() || std::ranges::count(listed, mark.style.label) > 0) continue;
-      const std::string label = fitted(listed.emplace_back(mark.style.label), width - specimen_room);
-      const double room = specimen_room + 0.9 * text_width(label, label_font) + gap;
-      if (x > 0 && x + room > width) end_row();
-      row += shifted(x + 10, 0, specimen_svg(mark)) + text_svg(x + specimen_room, 4, label, left_aligned);
-      x += room;
-    }
+  for (const Mark* mark : labelled_marks(figure)) {
+    const std::string label = fitted(mark->style.label, width - specimen_room);
+    const double room = specimen_room + 0.9 * text_width(label, label_font) + gap;
+    if (x > 0 && x + room > width) end_row();
+    row += shifted(x + 10, 0, specimen_svg(*mark)) + text_svg(x + specimen_room, 4, label, left_aligned);
+    x += room;
   }
   if (x > 0) end_row();
   return legend;

@@ -31,7 +31,7 @@ void add_overview(Page& page, const Results& results, const Counts& counts) {
   page.paragraph(fmt::format("{} Training took {:.1f} s on {}.", text, record.train_seconds(), record.devices()));
   page.paragraph(fmt::format(
       "A run is a success if worst_error < {0}: each variable's RMS error is under {0} of its standard deviation in "
-      "the reference. paper_success is the laxer rel_l2 < {0}, for comparison with the paper alone. Intervals are "
+      "the reference. paper_success is rel_l2 < {0}, for comparison with the paper alone. Intervals are "
       "Wilson's, which take the runs to be independent.",
       success_threshold));
 }

@@ -72,7 +72,8 @@ std::string line_svg(std::span<const Pixel> pixels, const Style& style) {
   constexpr std::size_t max_stride = 32;
   Path path;
   for (std::size_t i = 0; i < pixels.size();) {
-    if (has_place(pixels[i])) i > 0 && has_place(pixels[i - 1]) ? path.draw(pixels[i]) : path.move(pixels[i]);
+    const bool continues = i > 0 && has_place(pixels[i - 1]);
+    if (has_place(pixels[i])) continues ? path.draw(pixels[i]) : path.move(pixels[i]);
     std::size_t stride = 1;
     while (stride < max_stride && i + stride + 1 < pixels.size() && is_straight(pixels.subspan(i, stride + 2))) {
       ++stride;
@@ -173,7 +174,7 @@ std::string mark_svg(const Mark& mark, const Ruler& x, const Ruler& y) {
 std::string text_svg(double x, double y, std::string_view text, std::string_view attributes,
                      std::string_view exponent) {
   const std::string raised =
-      exponent.empty() ? "" : fmt::format(R"(<tspan dy="-4" font-size="8">{}</tspan>)", escaped(exponent));
+      exponent.empty() ? "" : fmt::format(R"(<tspan dy="-5" font-size="9">{}</tspan>)", escaped(exponent));
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}"{}>{}{}</text>)"
                      "\n",
                      x, y, attributes, escaped(text), raised);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <set>
 
 #include "drivers/report/markup.hpp"
@@ -18,7 +19,7 @@ constexpr std::size_t max_portrait_references = 5;
 Style verdict_style(const Verdict& verdict) {
   // A run that is wildly off must not flatten all the others.
   constexpr double wild_error = 10;
-  if (verdict.success()) return {.colour = colours::green, .label = "success", .opacity = 0.8};
+  if (verdict.success()) return {.colour = colours::green, .label = "success", .size = 2, .opacity = 0.8};
   if (verdict.status == Verdict::Status::no_reference) {
     return {.colour = "#8c8c8c", .label = "no reference", .shape = Style::Shape::ring, .sets_range = false};
   }
@@ -29,7 +30,7 @@ Style verdict_style(const Verdict& verdict) {
           .sets_range = verdict.worst_error < wild_error};
 }
 
-Style reference_style() { return {.colour = colours::ink, .label = "reference", .size = 1.1, .dashed = true}; }
+Style reference_style() { return {.colour = colours::ink, .label = "reference", .size = 0.9, .dashed = true}; }
 
 std::vector<double> drawn_times(const Scenario& scenario) {
   return time_grid(scenario, std::clamp<std::size_t>(verdict_times(scenario).size() / 4, 300, 2000));
@@ -136,11 +137,11 @@ void RunFigures::add_phase_portrait(Page& page) {
   figure.height = 0.85 * figure.width;
   for (const auto& [penalty, lowest] : survey_.portrait) {
     Plot& plot = figure.panels.emplace_back();
-    Mark starts{Mark::Kind::points, {.colour = "#555", .label = "start", .size = 0.9}};
+    Mark starts{Mark::Kind::points, {.colour = "#555", .label = "start", .size = 1.1}};
     Counts counts;
     for (const auto& [rank, run] : lowest.items) {
       Style style = verdict_style(run.verdict);
-      style.size = 1.2;
+      if (scenarios.empty()) style.size = 1.2;
       plot.line(network(run).states.at(0), network(run).states.at(1), style);
       starts.x.push_back(run.settings.scenario.x0[0]);
       starts.y.push_back(run.settings.scenario.x0[1]);
@@ -217,7 +218,9 @@ std::string RunFigures::scatter_sampling() const {
 }
 
 void RunFigures::add_errors(Page& page) const {
-  const Plot frame{.x = {.label = "final loss", .log = true}, .y = {.label = "worst_error", .log = true}};
+  Plot frame{.x = {.label = "final loss", .log = true}, .y = {.label = "worst_error", .log = true}};
+  frame.line({DBL_MIN, DBL_MAX}, {success_threshold, success_threshold},
+             {.colour = colours::grey, .label = "threshold", .size = 1, .dashed = true, .sets_range = false});
   const auto place = [](const RunResult& run) { return std::pair(run.verdict.loss, run.verdict.worst_error); };
   page.figure(model_.name + " error", scatter(frame, place),
               "Error against final loss, for runs that have both above zero. A small loss does not prove a run right." +

@@ -127,7 +127,7 @@ struct LevelAxis {
 
   // How long the axis must be for all its names to stand side by side.
   [[nodiscard]] double width(double least_each) const {
-    for (const std::string& name : scale.names) least_each = std::max(least_each, text_width(name, 12) + 4);
+    for (const std::string& name : scale.names) least_each = std::max(least_each, text_width(name, 13) + 4);
     return least_each * double(scale.names.size());
   }
 
