@@ -131,8 +131,8 @@ std::string string_text(const std::string& text) { return one_line(toml::value<s
 
 std::string config_around(std::string_view settings, const InputHashes& inputs,
                           const std::vector<std::shared_ptr<const Model>>& models) {
-  std::string text = fmt::format("{} `pinnfleet study` on this file repeats it.\nformat = {}\n{}", config_heading,
-                                 format_version, settings);
+  const std::string_view advice = settings.starts_with("command") ? "" : " `pinnfleet study` on this file repeats it.";
+  std::string text = fmt::format("{}{}\nformat = {}\n{}", config_heading, advice, format_version, settings);
   if (!inputs.empty()) text += "\n[inputs]\n";
   for (const auto& [path, hash] : inputs) text += fmt::format("{} = {}\n", string_text(path), string_text(hash));
   for (const auto& model : models) {

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "engine/text.hpp"
+#include "systems/ode/syntax.hpp"
 
 namespace pinnfleet {
 namespace {
@@ -67,6 +68,8 @@ std::string csv_text(std::string_view text) {
   csv_write(quoted.data(), quoted.size(), plain.data(), plain.size());
   return quoted;
 }
+
+std::string csv_label(std::string_view text) { return ode::plain_number(text) ? std::string(text) : csv_text(text); }
 
 std::string_view without_formula_guard(std::string_view field) {
   return field.starts_with('\'') && looks_like_formula(field.substr(1)) ? field.substr(1) : field;

@@ -17,6 +17,8 @@ void read_csv(std::istream& stream, char separator, const std::function<bool(Csv
 
 // A field that holds a user's text. A leading apostrophe keeps spreadsheets from taking it for a formula.
 std::string csv_text(std::string_view text);
+// Likewise, but a number such as -1 stays one.
+std::string csv_label(std::string_view text);
 // Undoes that apostrophe.
 std::string_view without_formula_guard(std::string_view field);
 

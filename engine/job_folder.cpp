@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "engine/config.hpp"
 
@@ -15,16 +16,32 @@ namespace fs = std::filesystem;
 bool is_job_file(std::string_view name) {
   using namespace file_names;
   if (name.ends_with(AtomicFile::suffix)) name.remove_suffix(AtomicFile::suffix.size());
-  if (std::ranges::count(std::array{runs, history, record, report, measures, checkpoint, outcomes}, name) > 0)
-    return true;
-  constexpr std::string_view numbered = "state-";
-  if (!name.starts_with(numbered)) return name == "state.safetensors";
-  const std::size_t digits_end = name.find_first_not_of("0123456789", numbered.size());
-  return digits_end != std::string_view::npos && digits_end >= numbered.size() + 4 &&
-         name.substr(digits_end) == ".safetensors";
+  const auto numbered = [&](std::string_view stem, std::string_view extension) {
+    const std::size_t digits_end = name.find_first_not_of("0123456789", stem.size());
+    return name.starts_with(stem) && digits_end != std::string_view::npos && digits_end >= stem.size() + 4 &&
+           name.substr(digits_end) == extension;
+  };
+  constexpr std::array fixed = {runs, history,   record,    report, measures,   solutions,
+                                fit,  estimates, residuals, fitted, checkpoint, outcomes};
+  return std::ranges::count(fixed, name) > 0 || name == state_file_name(0, false) ||
+         numbered("state-", ".safetensors") || numbered("fitted-", ".ode") || numbered("fitted-", ".tab");
 }
 
 }  // namespace
+
+std::string state_file_name(std::int64_t number, bool several) {
+  return several ? fmt::format("state-{:04}.safetensors", number) : "state.safetensors";
+}
+
+std::string recorded_command(const fs::path& folder) {
+  constexpr std::string_view key = "command = \"";
+  std::ifstream config(folder / file_names::config);
+  // The top-level keys come before the first empty line.
+  for (std::string line; std::getline(config, line) && !line.empty();) {
+    if (line.starts_with(key)) return line.substr(key.size(), line.size() - key.size() - 1);
+  }
+  return {};
+}
 
 JobFolder::JobFolder(fs::path path, std::string config, InputHashes inputs, Existing existing)
     : path_(std::move(path)), config_(std::move(config)), inputs_(std::move(inputs)), existing_(existing) {}

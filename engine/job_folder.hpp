@@ -18,11 +18,22 @@ constexpr std::string_view history = "history.csv";
 constexpr std::string_view record = "job.json";
 constexpr std::string_view report = "report.html";
 constexpr std::string_view measures = "regimes.json";
+constexpr std::string_view solutions = "solve.json";
+constexpr std::string_view fit = "fit.json";
+constexpr std::string_view estimates = "estimates.csv";
+constexpr std::string_view residuals = "residuals.csv";
+constexpr std::string_view fitted = "fitted.ode";
 constexpr std::string_view lock = ".lock";
 // These two exist only while the job is unfinished.
 constexpr std::string_view checkpoint = "checkpoint.bin";
 constexpr std::string_view outcomes = "checkpoint-outcomes.bin";
 }  // namespace file_names
+
+// "state.safetensors", or if a job has several, "state-0007.safetensors".
+std::string state_file_name(std::int64_t number, bool several);
+
+// The `command` in the folder's config.toml; empty if there is none, as for `train`.
+std::string recorded_command(const std::filesystem::path& folder);
 
 // What to do with a folder that already holds a job.
 enum class Existing { refuse, overwrite, resume };

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <utility>
 
+#include "engine/job_folder.hpp"
 #include "engine/parallel.hpp"
 #include "engine/text.hpp"
 
@@ -159,9 +160,7 @@ std::optional<StatePlace> Plan::state_place(std::int64_t number) const {
   const std::int64_t file = position / runs_per_state_file;
   StateLayout layout = shelf.layout;
   layout.runs = std::min(runs_per_state_file, layout.runs - file * runs_per_state_file);
-  return StatePlace{
-      state_files_ == 1 ? "state.safetensors" : fmt::format("state-{:04}.safetensors", shelf.first_file + file),
-      position % runs_per_state_file, layout};
+  return StatePlace{state_file_name(shelf.first_file + file, state_files_ > 1), position % runs_per_state_file, layout};
 }
 
 }  // namespace pinnfleet

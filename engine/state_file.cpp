@@ -61,8 +61,8 @@ void write_state_row(const File& file, const StateLayout& layout, std::int64_t r
   write_tensor_row(file, parts_of(layout.network), layout.precision, layout.runs, row, std::move(sets));
 }
 
-void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision, std::int64_t runs,
-                      std::int64_t row, NamedNumbers sets) {
+void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision,
+                      std::optional<std::int64_t> runs, std::int64_t row, NamedNumbers sets) {
   nlohmann::json tensors;
   std::vector<std::pair<std::uint64_t, std::string>> pieces;
   std::uint64_t end = 0;
@@ -70,9 +70,9 @@ void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Pr
     values.resize(parts.back().first + parts.back().count);
     for (TensorPart part : parts) {
       const std::uint64_t row_bytes = part.count * number_size(precision);
-      const std::uint64_t begin = std::exchange(end, end + runs * row_bytes);
-      pieces.emplace_back(begin + row * row_bytes, encode_numbers({&values[part.first], part.count}, precision));
-      part.shape.insert(part.shape.begin(), runs);
+      const std::uint64_t begin = std::exchange(end, end + runs.value_or(1) * row_bytes);
+      pieces.emplace_back(begin + row * row_bytes, encode_numbers({values.data() + part.first, part.count}, precision));
+      if (runs) part.shape.insert(part.shape.begin(), *runs);
       tensors[prefix + part.name] = {{"dtype", precision == Precision::f32 ? "F32" : "F64"},
                                      {"shape", part.shape},
                                      {"data_offsets", {begin, end}}};
@@ -137,7 +137,7 @@ std::int64_t StateReader::count(const std::vector<TensorPart>& parts) const {
     }
     if (stored.type != "F32" && stored.type != "F64")
       fail(fmt::format("{} is {}, not F32 or F64", part.name, stored.type));
-    if (networks > stored.bytes || stored.bytes != networks * part.count * number_size(precision_of(stored.type))) {
+    if (networks > stored.bytes + 1 || stored.bytes != networks * part.count * number_size(precision_of(stored.type))) {
       fail(fmt::format("the size of {} does not match its shape", part.name));
     }
   }
@@ -157,7 +157,7 @@ std::vector<double> StateReader::weights(const std::vector<TensorPart>& parts, s
     const Precision precision = precision_of(stored.type);
     const std::size_t row_bytes = part.count * number_size(precision);
     std::ranges::copy(decode_numbers(file_.read(stored.offset + row * row_bytes, row_bytes), precision),
-                      &weights[part.first]);
+                      weights.data() + part.first);
   }
   return weights;
 }

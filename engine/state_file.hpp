@@ -37,9 +37,9 @@ struct StateLayout {
 
 // Writes one run's row. The file is whole once every row has been written, in any order and from any thread.
 void write_state_row(const File& file, const StateLayout& layout, std::int64_t row, const Run& run);
-// Likewise for a network of any shape.
-void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision, std::int64_t runs,
-                      std::int64_t row, NamedNumbers sets);
+// Likewise for a network of any shape. Without `runs`, its tensors get no axis of runs.
+void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision,
+                      std::optional<std::int64_t> runs, std::int64_t row, NamedNumbers sets);
 
 // Also reads a single network whose tensors have no axis of runs. Throws InputError for what it cannot use.
 class StateReader {

@@ -34,6 +34,9 @@ class StudyReader {
       fail(*format,
            fmt::format("this file has format {}, but this program reads format {}", scalar(*format), format_version));
     }
+    if (const toml::node* command = root.get("command")) {
+      fail(*command, fmt::format("this file records a job of `pinnfleet {}`, which is no study", scalar(*command)));
+    }
     check_setting_keys(root, {"format", "sweep", "models", "inputs"});
     StudyDraft draft;
     for (const auto& [path, hash] : entries(root, "inputs")) draft.inputs.emplace(path, scalar(*hash));

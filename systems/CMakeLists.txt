@@ -16,7 +16,7 @@ add_library(pinnfleet_systems STATIC
   cvode.cpp dynamics.cpp equilibria.cpp forcing.cpp input_error.cpp loss.cpp model.cpp reference.cpp sensitivity.cpp
   regime_loss.cpp
   ode/ambiguity.cpp ode/arrays.cpp ode/assemble.cpp ode/coupling.cpp ode/functions.cpp ode/lines.cpp
-  ode/penalty_formula.cpp ode/scope.cpp ode/source.cpp ode/syntax.cpp ode/table.cpp
+  ode/penalty_formula.cpp ode/rewrite.cpp ode/scope.cpp ode/source.cpp ode/syntax.cpp ode/table.cpp
   symbolic/compile.cpp symbolic/derivative.cpp symbolic/graph.cpp symbolic/schedule.cpp)
 target_include_directories(pinnfleet_systems PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels

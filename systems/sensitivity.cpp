@@ -33,6 +33,21 @@ Program gradient_program(const Model& model, const symbolic::Graph& source, std:
   return compile(graph, outputs, input_count, static_cast<int>(uniforms.size()));
 }
 
+bool is_step(const symbolic::Graph& graph, Ref ref) {
+  return graph.is(ref, Op::less) || graph.is(ref, Op::less_equal) || graph.is(ref, Op::floor);
+}
+
+// A choice between the two sides of a comparison bends, but does not jump.
+bool is_min_or_max(const symbolic::Graph& graph, const symbolic::Node& node) {
+  if (node.op != Op::select || !graph.is(node.operands[0], Op::less)) return false;
+  const auto sides = graph.operands(node.operands[0].node);
+  const auto is_side = [&](Ref a, Ref b, bool flip) {
+    return a.negated_if(flip) == sides[0] && b.negated_if(flip) == sides[1];
+  };
+  const auto [condition, yes, no] = node.operands;
+  return is_side(yes, no, false) || is_side(no, yes, false) || is_side(yes, no, true) || is_side(no, yes, true);
+}
+
 }  // namespace
 
 Program rate_gradient_program(const Model& model, std::span<const int> chosen) {
@@ -55,8 +70,12 @@ bool has_moving_switch(const Model& model, std::span<const int> chosen) {
     if (node.kind == symbolic::Kind::input) moves[id] = node.index > 0;
     if (node.kind == symbolic::Kind::uniform) moves[id] = std::ranges::count(chosen, node.index) > 0;
     if (node.kind != symbolic::Kind::operation) continue;
-    moves[id] = std::ranges::any_of(graph.operands(id), [&](Ref operand) { return bool(moves[operand.node]); });
-    if (moves[id] && (node.op == Op::less || node.op == Op::less_equal || node.op == Op::floor)) return true;
+    const auto operands = graph.operands(id);
+    moves[id] = std::ranges::any_of(operands, [&](Ref operand) { return bool(moves[operand.node]); });
+    if (is_step(graph, {id}) && moves[id] && std::ranges::count(model.equations->rates, id, &Ref::node) > 0)
+      return true;
+    const auto moving_step = [&](Ref operand) { return moves[operand.node] && is_step(graph, operand); };
+    if (std::ranges::any_of(operands, moving_step) && !is_min_or_max(graph, node)) return true;
   }
   return false;
 }

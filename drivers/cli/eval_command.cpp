@@ -4,6 +4,8 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/cli/output.hpp"
+#include "drivers/cli/solve_commands.hpp"
+#include "engine/solve/solution_folder.hpp"
 #include "engine/text.hpp"
 
 namespace pinnfleet::cli {
@@ -31,6 +33,7 @@ void print_run(NumberTable& table, const std::vector<std::string>& columns, cons
 }  // namespace
 
 ExitCode eval_command(const EvalArguments& arguments, const CommonArguments& common) {
+  if (SolutionFolder::holds_solutions(arguments.folder)) return eval_solutions(arguments, common);
   const Results results(arguments.folder);
   const auto for_each_chosen = [&](const auto& visit) {
     results.for_each_run([&](const RunResult& run) {

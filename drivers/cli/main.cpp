@@ -5,7 +5,9 @@
 #include <iostream>
 
 #include "drivers/cli/commands.hpp"
+#include "drivers/cli/solve_commands.hpp"
 #include "engine/job_record.hpp"
+#include "engine/solve/solve_job.hpp"
 #include "engine/text.hpp"
 
 namespace pinnfleet::cli {
@@ -64,13 +66,56 @@ void add_folder(CLI::App& app, JobArguments& arguments) {
   app.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints [30]")->type_name("S");
 }
 
+void add_runs(CLI::App& app, SettingArguments& arguments) {
+  add_text(app, "--runs", arguments.runs, "Settings row by row; columns: options, parameters, x(0)")
+      ->type_name("FILE.csv")
+      ->group("Settings");
+}
+
 void add_job(CLI::App& app, JobArguments& arguments) {
   add_parameters(app, arguments.settings);
   for (const Option& option : options()) add_setting(app, arguments.settings, option);
-  add_text(app, "--runs", arguments.settings.runs, "Settings row by row; columns: options, parameters, x(0)")
-      ->type_name("FILE.csv")
-      ->group("Settings");
+  add_runs(app, arguments.settings);
   add_folder(app, arguments);
+}
+
+void add_solve(CLI::App& app, SolveArguments& arguments) {
+  app.add_option("--tol", arguments.tolerance, "The error allowed, relative to each state's largest magnitude [1e-6]")
+      ->type_name("X");
+  add_parameters(app, arguments.job.settings);
+  for (const std::string_view name : solve_options) add_setting(app, arguments.job.settings, *find_option(name));
+  app.get_option("--seeds")->description("Seeds for each setting [1]");
+  add_runs(app, arguments.job.settings);
+  add_folder(app, arguments.job);
+  app.remove_option(app.get_option("--dry-run"));
+}
+
+void add_fit(CLI::App& app, FitArguments& arguments) {
+  const auto add_list = [&](const char* flag, std::vector<std::string>& list, const char* form, const char* help) {
+    app.add_option(flag, list, help)->type_name(form)->allow_extra_args(false);
+  };
+  app.add_option("DATA", arguments.data, "A CSV file with a column of times and a column for each measured quantity")
+      ->required();
+  add_list("--estimate", arguments.estimate, "NAME,...",
+           "Parameters and initial values, as in a,b,x(0); the model's values are the guesses");
+  add_text(app, "--time", arguments.time, "The column of times [the one named t or time]")->type_name("COLUMN");
+  add_list("--observe", arguments.observe, "NAME=COLUMN",
+           "A state or aux quantity and its column; repeat it for several [all that match by name]");
+  add_text(app, "--by", arguments.by, "One fit for each value of this column")->type_name("COLUMN");
+  add_list("--shared", arguments.shared, "NAME,...", "Estimates that are common to all groups");
+  add_list("--bounds", arguments.bounds, "NAME=LOW:HIGH", "Limits of an estimate, as in a=0:inf");
+  add_list("--sigma", arguments.sigma, "NAME=X|COLUMN",
+           "A measured quantity's error, by which its residuals are divided");
+  add_text(app, "--loss", arguments.loss, "squared, or log for relative errors [squared]")->type_name("WORD");
+  add_integer(app, "--starts", arguments.starts, 1, 1000, "The most starts against local minima [36]");
+  add_parameters(app, arguments.job.settings);
+  for (const char* name : {"x0", "t_start", "t_end", "seed"})
+    add_setting(app, arguments.job.settings, *find_option(name));
+  app.get_option("--set")->type_name("NAME=X")->description("A known parameter's value, or a guess [the model's]");
+  app.get_option("--x0")->description("The state at the start, known or guessed [the model's]");
+  app.get_option("--t-end")->type_name("T")->description("How far eval can forecast [the last measurement]");
+  add_folder(app, arguments.job);
+  for (const char* flag : {"--dry-run", "--checkpoint-seconds"}) app.remove_option(app.get_option(flag));
 }
 
 class CommandLine {
@@ -90,6 +135,15 @@ class CommandLine {
     study.add_option("STUDY", job_.source, "A TOML file, or one of: " + CLI::detail::join(builtin_study_names(), ", "))
         ->required();
     add_job(study, job_);
+
+    CLI::App& solve = add("solve", "Solve a model to a tolerance", [this] { return solve_command(solve_, common_); });
+    solve.add_option("MODEL", solve_.job.source, model_help)->required();
+    add_solve(solve, solve_);
+
+    CLI::App& fit =
+        add("fit", "Estimate parameters and initial values from data", [this] { return fit_command(fit_, common_); });
+    fit.add_option("MODEL", fit_.job.source, model_help)->required();
+    add_fit(fit, fit_);
 
     CLI::App& eval =
         add("eval", "Print the states that trained networks give", [this] { return eval_command(eval_, common_); });
@@ -114,7 +168,7 @@ class CommandLine {
     CLI::App& bench =
         add("bench", "Measure the throughput of each kernel and command", [this] { return bench_command(common_); });
     // These choose their own precision whatever is asked, but scripts pass the option to every command.
-    for (CLI::App* command : {&eval, &report, &reference, &check, &bench}) {
+    for (CLI::App* command : {&solve, &fit, &eval, &report, &reference, &check, &bench}) {
       command->add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
     }
   }
@@ -154,6 +208,8 @@ class CommandLine {
   JobArguments job_;
   ModelArguments model_;
   EvalArguments eval_;
+  SolveArguments solve_;
+  FitArguments fit_;
   std::string folder_;
 };
 

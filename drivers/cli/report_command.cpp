@@ -4,6 +4,7 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/report/job_report.hpp"
+#include "drivers/report/solution_report.hpp"
 #include "engine/job_folder.hpp"
 
 namespace pinnfleet::cli {
@@ -19,8 +20,12 @@ void try_report(const std::filesystem::path& folder, const std::function<void()>
 }
 
 ExitCode report_command(const std::string& folder, const CommonArguments& common) {
-  const Results results(folder);
-  report::job_report(results, summarise(results)).write(folder);
+  if (SolutionFolder::holds_solutions(folder)) {
+    report::solution_report(SolutionFolder(folder)).write(folder);
+  } else {
+    const Results results(folder);
+    report::job_report(results, summarise(results)).write(folder);
+  }
 
   const std::string file = (std::filesystem::path(folder) / file_names::report).string();
   using Json = nlohmann::json;

@@ -84,6 +84,9 @@ void print_summary(const Results& results, const Summary& summary) {
   const JobRecord& record = results.record();
   fmt::print("{} of {} succeeded{}.\n", counts.successes, count_text(counts.judged(), "run"),
              counts.no_reference > 0 ? fmt::format("; {} more had no reference", counts.no_reference) : "");
+  if (counts.successes < counts.judged()) {
+    fmt::print("For a trajectory within a tolerance, with nothing to tune, use: pinnfleet solve MODEL\n");
+  }
   fmt::print("Trained in {} on {}: {:.0f} steps a second.\nResults: {}\n", duration_text(record.train_seconds()),
              record.devices(), record.steps_per_second(), results.folder().string());
 }

@@ -1,12 +1,9 @@
 #include "engine/solve/judge.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "engine/text.hpp"
 #include "engine/trajectory.hpp"
 #include "systems/reference.hpp"
 
@@ -37,13 +34,6 @@ std::vector<double> check_times(const PiecewiseNetwork& network, const Scenario&
   return times;
 }
 
-// To six digits of the time since the start, so that the time that a message names can be typed back.
-double rounded_down(double t, const Scenario& scenario) {
-  if (t == scenario.t_start) return t;
-  const double unit = std::pow(10, std::floor(std::log10(t - scenario.t_start)) - 5);
-  return std::clamp(parse_double(fmt::format("{:.15g}", std::floor(t / unit) * unit)), scenario.t_start, t);
-}
-
 // How far the reference's two tolerances differ in a state, at most, in the rows around one. The difference of one row
 // alone passes through zero.
 double doubt_near(const Reference& reference, std::size_t states, std::size_t at) {
@@ -72,14 +62,17 @@ class ErrorTally {
     return std::ranges::max(doubts_) > parted * std::ranges::max(peaks_);
   }
 
-  [[nodiscard]] double worst() const {
+  [[nodiscard]] double worst() const { return worst_of(errors_); }
+
+  // Of an error for each state.
+  [[nodiscard]] double worst_of(std::span<const double> errors) const {
     constexpr double noise_share = 1e-9;
     const double largest = std::ranges::max(peaks_);
     double worst = 0;
-    for (std::size_t k = 0; k < errors_.size(); ++k) {
+    for (std::size_t k = 0; k < errors.size(); ++k) {
       // A state that is tiny, and of which the reference knows no two digits, is zero but for rounding.
       const bool zero = peaks_[k] <= noise_share * largest && peaks_[k] <= 100 * doubts_[k];
-      if (errors_[k] > 0) worst = std::max(worst, errors_[k] / (zero ? largest : peaks_[k]));
+      if (errors[k] > 0) worst = std::max(worst, errors[k] / (zero ? largest : peaks_[k]));
     }
     return worst;
   }
@@ -110,10 +103,12 @@ Judgement judge_network(const Model& model, const Scenario& scenario, double tol
   judgement.obstacle = reference.problem;
   judgement.peaks.resize(n);
   ErrorTally tally(n);
+  ErrorTally holding = tally;
+  std::vector<double> errors(values.size());
   for (std::size_t at = 0; at < values.size(); ++at) {
     const std::size_t k = at % n;
     judgement.peaks[k] = std::max(judgement.peaks[k], std::abs(values[at]));
-    double error = std::abs(values[at] - reference.states[at]);
+    double& error = errors[at] = std::abs(values[at] - reference.states[at]);
     if (at < std::min(first.size(), second.size()) && error <= doubt_near(reference, n, at)) {
       error = std::min(error, std::abs(values[at] - first[at]) + std::abs(values[at] - second[at]));
     }
@@ -123,9 +118,14 @@ Judgement judge_network(const Model& model, const Scenario& scenario, double tol
     judgement.whole_error = tally.worst();
     if (judgement.whole_error > checked_share * tolerance) continue;
     judgement.holds_until = times[at / n];
-    judgement.error = judgement.whole_error;
+    holding = tally;
   }
-  if (judgement.holds_until < scenario.t_end) judgement.holds_until = rounded_down(judgement.holds_until, scenario);
+  judgement.error = holding.worst();
+  judgement.window_errors.resize(network.ends.size());
+  for (std::size_t row = 0; row * n < errors.size() && times[row] <= judgement.holds_until; ++row) {
+    double& worst = judgement.window_errors[network.window_of(times[row])];
+    worst = std::max(worst, holding.worst_of(std::span(errors).subspan(row * n, n)));
+  }
   return judgement;
 }
 

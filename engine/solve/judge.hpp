@@ -15,6 +15,7 @@ namespace pinnfleet {
 struct Judgement {
   double holds_until = 0;  // the end of the longest stretch from the start that is within the tolerance
   double error = 0;        // on that stretch
+  std::vector<double> window_errors;
   double whole_error = 0;  // on all that could be judged
   double judged_until = 0;
   std::string obstacle;        // why the reference ends there, if it ends before the span does

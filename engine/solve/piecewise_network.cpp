@@ -80,12 +80,13 @@ void PiecewiseNetwork::cut_at(double t) {
   matrix.resize(bias.size() * window_width);
 }
 
+std::size_t PiecewiseNetwork::window_of(double t) const {
+  return std::lower_bound(ends.begin(), ends.end() - 1, t - t_start) - ends.begin();
+}
+
 std::vector<double> PiecewiseNetwork::operator()(std::span<const double> times) const {
   const NetworkShape shape = window_shape(outputs);
   const std::size_t count = outputs;
-  const auto window_of = [&](double t) {
-    return static_cast<std::size_t>(std::lower_bound(ends.begin(), ends.end() - 1, t - t_start) - ends.begin());
-  };
   std::vector<double> weights = hidden;
   weights.resize(shape.weight_count());
   std::vector<double> rows(times.size() * count);

@@ -41,6 +41,7 @@ struct PiecewiseNetwork {
               std::span<const double> coefficients);
   // Drops the windows that begin at or after t.
   void cut_at(double t);
+  [[nodiscard]] std::size_t window_of(double t) const;
   // [time][output]. Needs a window; beyond the ends, the outer windows go on.
   [[nodiscard]] std::vector<double> operator()(std::span<const double> times) const;
 };

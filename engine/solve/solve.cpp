@@ -14,10 +14,11 @@ namespace {
 constexpr int max_attempts = 7;
 constexpr double tightest_window = 2e-14;  // the network's rounding
 
-void check_tolerance(double tolerance) {
-  if (tolerance >= least_tolerance && tolerance <= largest_tolerance) return;
-  throw InputError(
-      fmt::format("the tolerance must be from {} to {}, not {}", least_tolerance, largest_tolerance, tolerance));
+// To six digits of the time since the start, so that the time that a message names can be typed back.
+double rounded_down(double t, const Scenario& scenario) {
+  if (t == scenario.t_start || t == scenario.t_end) return t;
+  const double unit = std::pow(10, std::floor(std::log10(t - scenario.t_start)) - 5);
+  return std::clamp(parse_double(fmt::format("{:.15g}", std::floor(t / unit) * unit)), scenario.t_start, t);
 }
 
 // The attempts at one task.
@@ -52,10 +53,13 @@ class Attempts {
     const Judgement judgement = judge_network(*model_, next_.scenario, tolerance_, marched.network, witnesses_);
     const bool first = best_->attempts++ == 0;
     if (!judgement.obstacle.empty()) obstacle_ = judgement.obstacle;
-    if (first || judgement.holds_until > best_->holds_until) {
+    const double holds_until = rounded_down(judgement.holds_until, task_->scenario);
+    if (first || holds_until > best_->holds_until) {
       best_->network = marched.network;
-      best_->network.cut_at(judgement.holds_until);
-      best_->holds_until = judgement.holds_until;
+      best_->network.cut_at(holds_until);
+      best_->holds_until = holds_until;
+      best_->window_errors = judgement.window_errors;
+      best_->window_errors.resize(best_->network.ends.size());
       best_->error = judgement.error;
       best_->problem = best_->solved() ? "" : explain(marched, judgement);
     }
@@ -109,6 +113,14 @@ class Attempts {
 
 }  // namespace
 
+Solution Solution::none(const Model& model, const Scenario& scenario, std::string problem) {
+  Solution solution{{}, scenario.t_end, scenario.t_start, 0, {}, 0, std::move(problem)};
+  solution.network.outputs = static_cast<int>(model.states.size());
+  solution.network.t_start = scenario.t_start;
+  solution.network.hidden.resize(std::size_t{2} * window_width);
+  return solution;
+}
+
 void Solution::require_times(std::span<const double> times) const {
   for (const double t : times) {
     if (t >= network.t_start && t <= holds_until && !network.ends.empty()) continue;
@@ -150,10 +162,10 @@ std::vector<Solution> solve_batch(const Model& model, std::span<const SolveTask>
   return solutions;
 }
 
-double parse_tolerance(std::string_view text) {
-  const double tolerance = parse_finite(text);
-  check_tolerance(tolerance);
-  return tolerance;
+void check_tolerance(double tolerance) {
+  if (tolerance >= least_tolerance && tolerance <= largest_tolerance) return;
+  throw InputError(
+      fmt::format("the tolerance must be from {} to {}, not {}", least_tolerance, largest_tolerance, tolerance));
 }
 
 bool marches_faster_on_gpu(const Model& model, std::int64_t trajectories, int threads) {

@@ -23,11 +23,14 @@ struct Solution {
   PiecewiseNetwork network;  // gives the states
   double t_end = 0;          // as asked
   double holds_until = 0;
-  double error = 0;  // the largest up to there, relative to each state's largest magnitude
+  double error = 0;                   // the largest up to there, relative to each state's largest magnitude
+  std::vector<double> window_errors;  // the same for each window
   int attempts = 0;
   std::string problem;  // why it holds no further; empty if it holds to the end
 
   [[nodiscard]] bool solved() const { return holds_until == t_end; }
+  // One that holds nowhere.
+  static Solution none(const Model& model, const Scenario& scenario, std::string problem);
   // [time][state]. Throws an InputError for a time at which it does not hold.
   [[nodiscard]] std::vector<double> states(std::span<const double> times) const;
   void require_times(std::span<const double> times) const;
@@ -37,8 +40,8 @@ struct Solution {
 std::vector<Solution> solve_batch(const Model& model, std::span<const SolveTask> tasks, double tolerance,
                                   const Workplace& workplace);
 
-// Throws an InputError unless the text is a tolerance that solve_batch takes.
-double parse_tolerance(std::string_view text);
+// Throws an InputError for a tolerance that solve_batch does not take.
+void check_tolerance(double tolerance);
 
 // Whether a GPU is expected to march this many trajectories of the model sooner than `threads` cores, its start
 // included.

@@ -1,0 +1,186 @@
+#include "drivers/cli/solve_commands.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "drivers/cli/job_support.hpp"
+#include "drivers/cli/output.hpp"
+#include "drivers/cli/progress.hpp"
+#include "drivers/report/solution_report.hpp"
+#include "engine/fit/fit_job.hpp"
+#include "engine/solve/solve_job.hpp"
+#include "engine/text.hpp"
+
+namespace pinnfleet::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+// `auto` leaves a GPU alone where it would be the slower.
+std::unique_ptr<Backend> open_for_marching(CommonArguments common, const Model& model, std::int64_t trajectories) {
+  const bool automatic = DeviceRequest::parse(common.device, common.math).kind == DeviceRequest::Kind::automatic;
+  if (automatic && !marches_faster_on_gpu(model, trajectories, common.threads)) common.device = "cpu";
+  common.math = "auto";
+  return common.open_backend();
+}
+
+void print_table(report::Table table) {
+  table.rows.insert(table.rows.begin(), table.header);
+  print_aligned(table.rows, "  ");
+}
+
+void print_ending(const SolutionFolder& folder) {
+  fmt::print("Took {} on {}.\nResults: {}\n", duration_text(folder.record().train_seconds()), folder.record().devices(),
+             folder.path().string());
+}
+
+void print_with_record(Json summary, const SolutionFolder& folder) {
+  summary.update({{"seconds", folder.record().train_seconds()},
+                  {"device", folder.record().devices()},
+                  {"out", folder.path().string()}});
+  fmt::print("{}\n", summary.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+Json solve_json(const SolutionIndex& index, const report::SolveTally& tally) {
+  Json summary = {{"model", index.model},   {"tol", index.tolerance},   {"runs", index.runs},
+                  {"solved", tally.solved}, {"windows", tally.windows}, {"error", tally.largest_error},
+                  {"missed", Json::array()}};
+  for (const SolvedRun& run : tally.first_missed) {
+    summary["missed"].push_back(
+        {{"run", run.number}, {"holds_until", run.solution.holds_until}, {"problem", run.solution.problem}});
+  }
+  if (index.runs == 1) summary["holds_until"] = tally.first[0].solution.holds_until;
+  return summary;
+}
+
+FitRequest fit_request(const FitArguments& arguments) {
+  const SettingArguments& settings = arguments.job.settings;
+  FitRequest request{settings.single(arguments.job.source),
+                     !settings.options.at("t_start").empty(),
+                     read_input(arguments.data),
+                     arguments.data,
+                     arguments.estimate,
+                     arguments.shared,
+                     arguments.observe,
+                     arguments.bounds,
+                     arguments.sigma,
+                     arguments.time,
+                     arguments.by};
+  request.loss = arguments.loss.value_or(request.loss);
+  request.starts = arguments.starts.value_or(request.starts);
+  return request;
+}
+
+void print_fit(const SolutionFolder& folder, FitSummary summary, bool json) {
+  constexpr std::size_t most_rows = 200;
+  if (json) {
+    summary.plots.clear();
+    Json object = Json::parse(summary.to_json());
+    object.erase("plots");
+    object["verified"] = summary.verified();
+    return print_with_record(object, folder);
+  }
+  fmt::print("{}\n\n", fmt::join(report::column_notes(summary), "\n"));
+  print_table(report::estimates_table(summary, most_rows));
+  fmt::print("{}\n{}\n", summary.estimates.size() > most_rows ? "  estimates.csv has the rest.\n" : "",
+             report::fit_verdict(summary));
+  print_ending(folder);
+}
+
+}  // namespace
+
+ExitCode solve_command(const SolveArguments& arguments, const CommonArguments& common) {
+  catch_signals();
+  const double tolerance = with_place("--tol", [&] { return parse_finite(arguments.tolerance); });
+  const auto model = std::make_shared<const Model>(load_model(arguments.job.source));
+  const Study study = solve_study({model, arguments.job.settings.axes(*model)});
+  const JobOptions options = job_options(arguments.job, common);
+  const auto open = [&] { return open_for_marching(common, *model, study.runs()); };
+  if (watch_job(options, [&](const JobOptions& watched) { return run_solve_job(study, tolerance, watched, open); }) ==
+      JobEnd::cancelled) {
+    return exit_stopped;
+  }
+
+  const SolutionFolder folder(options.folder);
+  const SolutionIndex& index = folder.index();
+  const report::SolveTally tally(folder);
+  if (common.json) {
+    print_with_record(solve_json(index, tally), folder);
+  } else {
+    fmt::print("{}\n", index.model);
+    print_table(report::runs_table(index, tally.first));
+    fmt::print("{}\n{}\n", std::ssize(tally.first) < index.runs ? "  runs.csv has the rest.\n" : "",
+               report::solve_verdict(index, tally));
+    print_ending(folder);
+  }
+  try_report(folder.path(), [&] { report::solve_report(folder).write(folder.path()); });
+  for (const SolvedRun& run : tally.first_missed) fmt::print(stderr, "error: {}\n", report::miss_text(index, run));
+  return tally.solved == index.runs ? exit_finished : exit_failed;
+}
+
+ExitCode fit_command(const FitArguments& arguments, const CommonArguments& common) {
+  catch_signals();
+  const FitRequest request = fit_request(arguments);
+  const FitProblem problem(request);
+  const JobOptions options = job_options(arguments.job, common);
+  const auto open = [&] { return open_for_marching(common, *problem.model, problem.expected_trajectories()); };
+  if (watch_job(options, [&](const JobOptions& watched) { return run_fit_job(request, problem, watched, open); }) ==
+      JobEnd::cancelled) {
+    return exit_stopped;
+  }
+
+  const SolutionFolder folder(options.folder);
+  const FitSummary summary = FitSummary::read(folder.path());
+  print_fit(folder, summary, common.json);
+  try_report(folder.path(), [&] { report::fit_report(folder, summary).write(folder.path()); });
+  for (const std::string& warning : summary.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const GroupSummary& group : summary.groups) {
+    if (!group.problem.empty())
+      fmt::print(stderr, "error: {}{}\n", group.name.empty() ? "" : "group " + group.name + ": ", group.problem);
+  }
+  return summary.verified() ? exit_finished : exit_failed;
+}
+
+ExitCode eval_solutions(const EvalArguments& arguments, const CommonArguments& common) {
+  const SolutionFolder folder(arguments.folder);
+  const SolutionIndex& index = folder.index();
+  if (arguments.run.value_or(0) >= index.runs) {
+    throw InputError(fmt::format("{} has no run {}; its runs are 0 to {}", arguments.folder, arguments.run.value_or(0),
+                                 index.runs - 1));
+  }
+  const auto for_each_chosen = [&](const auto& visit) {
+    const auto with_times = [&](const SolvedRun& run) {
+      visit(run, arguments.times.times({{}, {}, run.solution.network.t_start, run.solution.holds_until}));
+    };
+    folder.for_each_run(with_times, arguments.run.value_or(0), arguments.run.value_or(index.runs) + 1);
+  };
+  // Whatever is refused is refused before the first line.
+  std::vector<std::string> doubts;
+  for_each_chosen([&](const SolvedRun& run, const std::vector<double>& times) {
+    with_place(fmt::format("run {}", run.number), [&] { run.solution.require_times(times); });
+    if (run.solution.problem.empty()) return;
+    doubts.push_back(run.solution.solved() ? fmt::format("run {}: {}", run.number, run.solution.problem)
+                                           : report::miss_text(index, run));
+  });
+
+  std::vector<std::string> fields = {"run", "t"};
+  fields.insert(fields.end(), index.states.begin(), index.states.end());
+  NumberTable table(fields, common.json);
+  for_each_chosen([&](const SolvedRun& run, const std::vector<double>& times) {
+    const std::vector<double> states = run.solution.states(times);
+    fields[0] = std::to_string(run.number);
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      fields[1] = number_text(times[i]);
+      for (std::size_t k = 0; k < index.states.size(); ++k)
+        fields[2 + k] = number_text(states[i * index.states.size() + k]);
+      table.add(fields);
+    }
+  });
+  table.close();
+  std::fflush(stdout);
+  for (const std::string& doubt : doubts) fmt::print(stderr, "warning: {}\n", doubt);
+  return exit_finished;
+}
+
+}  // namespace pinnfleet::cli

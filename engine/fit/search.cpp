@@ -1,0 +1,240 @@
+#include "engine/fit/search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "kernels/random.hpp"
+
+namespace pinnfleet {
+namespace {
+
+constexpr int starts_in_round = 12;
+// Each starts from the guess first, and then from points around it.
+constexpr std::array<Tactic, 4> tactics = {{{.segmented = true, .geometric = true},
+                                            {.geometric = true, .bold = true},
+                                            {.segmented = true, .bold = true},
+                                            {.geometric = true}}};
+constexpr int guessed_starts = tactics.size();
+constexpr double rough_tolerance = 1e-6;
+constexpr std::array<Stage, 3> joining = {
+    {{0.3, 25, rough_tolerance}, {3, 12, rough_tolerance}, {100, 12, rough_tolerance}}};
+constexpr Stage whole = {0, 40, rough_tolerance};
+constexpr Stage polish = {0, 200, 1e-10};
+
+// The starts made so far for some groups.
+struct Contest {
+  std::vector<std::size_t> groups;
+  std::vector<double> guess;
+  bool holds_shared = false;
+  std::vector<Candidate> candidates{};
+
+  [[nodiscard]] double least_cost() const {
+    double least = INFINITY;
+    for (const Candidate& candidate : candidates) least = std::min(least, candidate.descent.cost);
+    return least;
+  }
+
+  // In the order of their starts.
+  [[nodiscard]] std::vector<const Candidate*> leaders() const {
+    const double least = least_cost();
+    std::vector<const Candidate*> found;
+    for (const Candidate& candidate : candidates) {
+      if (candidate.descent.cost <= least * (1 + 1e-4) + 1e-12 * candidate.full_cost()) found.push_back(&candidate);
+    }
+    return found;
+  }
+
+  // Whether the best start so far has an unknown that lies where it has next to no effect, as a rate that is far too
+  // fast.
+  [[nodiscard]] bool is_idle(std::size_t j) const {
+    const Candidate& best = winner();
+    if (!std::isfinite(best.descent.cost)) return true;
+    double effect = 0;
+    for (std::size_t g = 0; g < groups.size(); ++g)
+      effect += best.equations()[g].diagonal(j) * std::pow(best.values()[g][j], 2);
+    return effect < 1e-6 * best.full_cost();
+  }
+
+  // Whether enough starts, and some of them far apart, have ended at the least cost, and it is not a poor one.
+  [[nodiscard]] bool decided() const {
+    const std::vector<const Candidate*> best = leaders();
+    const auto scattered =
+        std::ranges::count_if(best, [&](auto* one) { return one - candidates.data() >= guessed_starts; });
+    const bool poor = !(least_cost() < 0.25 * best[0]->full_cost());
+    return !poor && best.size() >= 4 && scattered >= 2;
+  }
+
+  // Of equally good values, those nearest to the guess.
+  [[nodiscard]] const Candidate& winner() const {
+    return *std::ranges::min(leaders(), {}, [&](const Candidate* candidate) {
+      double distance = 0;
+      for (const std::vector<double>& values : candidate->values()) {
+        for (std::size_t j = 0; j < guess.size(); ++j) {
+          const double ratio = guess[j] == 0 ? 1 + std::abs(values[j]) : values[j] / guess[j];
+          distance += ratio > 0 ? std::abs(std::log(ratio)) : 100;
+        }
+      }
+      return distance;
+    });
+  }
+};
+
+class Search {
+ public:
+  Search(const FitProblem& problem, const Observer& observer, const Workplace& workplace)
+      : problem_(problem), observer_(observer), trainer_(problem, workplace), batch_(16 * workplace.threads) {}
+
+  std::vector<Optimum> run() {
+    std::vector<double> guess(problem_.unknowns.size());
+    std::ranges::transform(problem_.unknowns, guess.begin(), &Unknown::guess);
+    std::vector<std::size_t> all(problem_.data.groups.size());
+    std::iota(all.begin(), all.end(), 0);
+    if (problem_.shared_count() == 0) return apart(guess, false);
+
+    std::vector<Optimum> joint = decide({{all, guess}});
+    Candidate& best = joint[0].best;
+    if (!std::isfinite(best.descent.cost) || problem_.shared_count() == std::ssize(guess)) return joint;
+    // One start is seldom right for every group, so each then looks further on its own.
+    std::copy(best.values()[0].end() - problem_.shared_count(), best.values()[0].end(),
+              guess.end() - problem_.shared_count());
+    PerGroup values = best.values();
+    const std::vector<Optimum> own = apart(guess, true);
+    for (const std::size_t g : all) {
+      if (own[g].best.descent.cost < 0.999 * best.equations()[g].cost) values[g] = own[g].best.values()[0];
+    }
+    if (values == best.values()) return joint;
+    best = Candidate(problem_, observer_, all, values, {}, training_limit(*problem_.model));
+    descend({&best}, polish);
+    joint[0].rivals.clear();
+    return joint;
+  }
+
+ private:
+  // A fit for each group, so many at a time that memory stays bounded.
+  std::vector<Optimum> apart(const std::vector<double>& guess, bool holds_shared) {
+    std::vector<Optimum> optima;
+    const std::size_t groups = problem_.data.groups.size();
+    for (std::size_t first = 0; first < groups; first += batch_) {
+      std::vector<Contest> contests;
+      for (std::size_t g = first; g < std::min(first + batch_, groups); ++g)
+        contests.push_back({{g}, guess, holds_shared});
+      std::ranges::move(decide(std::move(contests)), std::back_inserter(optima));
+    }
+    return optima;
+  }
+
+  std::vector<Optimum> decide(std::vector<Contest> contests) {
+    for (int first = 0; first < problem_.starts; first += starts_in_round) {
+      const int last = std::min(first + starts_in_round, problem_.starts);
+      // What the guess costs to follow tells what the scattered starts may.
+      if (first == 0) make_starts(contests, 0, std::min(guessed_starts, last), false);
+      make_starts(contests, std::max(first, guessed_starts), last, first > 0);
+    }
+    std::vector<Optimum> optima;
+    for (const Contest& contest : contests) {
+      const Candidate& winner = contest.winner();
+      Optimum& optimum = optima.emplace_back(
+          Optimum{Candidate(problem_, observer_, contest.groups, winner.values(),
+                            {.holds_shared = contest.holds_shared}, training_limit(*problem_.model)),
+                  {},
+                  static_cast<int>(contest.candidates.size())});
+      for (const Candidate* leader : contest.leaders()) {
+        if (leader != &winner) optimum.rivals.push_back(leader->values());
+      }
+    }
+    std::vector<Candidate*> winners;
+    for (std::size_t k = 0; k < optima.size(); ++k) {
+      if (std::isfinite(contests[k].least_cost())) winners.push_back(&optima[k].best);
+    }
+    descend(winners, polish);
+    return optima;
+  }
+
+  void make_starts(std::vector<Contest>& contests, int first, int last, bool only_undecided) {
+    std::vector<Candidate*> fresh;
+    for (Contest& contest : contests) {
+      if (first >= last || (only_undecided && contest.decided())) continue;
+      const int trainings = first == 0 ? training_limit(*problem_.model) / 20 : 300 + 5 * contest.winner().trainings();
+      std::vector<bool> idle(contest.guess.size());
+      for (std::size_t j = 0; first == starts_in_round && j < idle.size(); ++j) idle[j] = contest.is_idle(j);
+      for (int start = first; start < last; ++start) {
+        Tactic tactic = tactics.at(start % tactics.size());
+        if (std::ranges::count(idle, true) > 0) tactic = {.segmented = start % 2 == 0, .geometric = true, .bold = true};
+        tactic.holds_shared = contest.holds_shared;
+        const PerGroup values(contest.groups.size(), start_values(contest, start, idle));
+        contest.candidates.emplace_back(problem_, observer_, contest.groups, values, tactic, trainings);
+      }
+      for (int start = first; start < last; ++start) fresh.push_back(&contest.candidates[start]);
+    }
+    std::vector<Candidate*> segmented = fresh;
+    std::erase_if(segmented, [](const Candidate* candidate) { return !candidate->tactic().segmented; });
+    cut(segmented);
+    for (const Stage& stage : joining) descend(segmented, stage);
+    descend(fresh, whole);
+  }
+
+  // Guesses are wrong by factors, so starts scatter by up to half a decade at first, and later by up to three. Unknowns
+  // that are idle leap further.
+  [[nodiscard]] std::vector<double> start_values(const Contest& contest, int start,
+                                                 const std::vector<bool>& idle) const {
+    constexpr std::array leaps = {-3.0, -6.0, -9.0, -13.0, 4.0, 10.0};
+    constexpr std::array decades = {0.5, 1.0, 0.5, 2.0, 1.0, 3.0};
+    std::vector<double> values = contest.guess;
+    for (std::size_t j = 0; start >= guessed_starts && j < values.size(); ++j) {
+      const Unknown& unknown = problem_.unknowns[j];
+      if (unknown.shared && contest.holds_shared) continue;
+      const auto random = uniform_block(problem_.seed, RandomStream::starts, start, j);
+      const double spread = decades.at((start / guessed_starts - 1) % decades.size());
+      const double factor =
+          std::pow(10, spread * (2 * random[0] - 1) + (idle[j] ? leaps.at(start / 2 % leaps.size()) : 0));
+      values[j] = values[j] != 0 ? values[j] * factor : std::copysign(factor, random[1] - 0.5);
+      const bool outside = values[j] < unknown.low || values[j] > unknown.high;
+      if (std::isfinite(unknown.high - unknown.low) && (outside || random[2] < 0.5)) {
+        values[j] = std::lerp(unknown.low, unknown.high, random[3]);
+      } else if (outside) {  // mirrored in the one bound
+        values[j] = 2 * std::clamp(values[j], unknown.low, unknown.high) - values[j];
+      }
+    }
+    return values;
+  }
+
+  void cut(const std::vector<Candidate*>& candidates) {
+    std::size_t most = 0;
+    for (Candidate* candidate : candidates) {
+      candidate->cut_into_segments();
+      most = std::max(most, candidate->most_segments());
+    }
+    for (std::size_t segment = 1; segment < most; ++segment) {
+      std::vector<Segment> batch;
+      for (const Candidate* candidate : candidates) candidate->add_lead_in(segment, batch);
+      const std::vector<SegmentValues> values = trainer_.train(batch, rough_tolerance);
+      const SegmentValues* next = values.data();
+      for (Candidate* candidate : candidates) candidate->start_from_lead_in(segment, next);
+    }
+  }
+
+  void descend(const std::vector<Candidate*>& candidates, const Stage& stage) {
+    for (Candidate* candidate : candidates) candidate->begin(stage);
+    levenberg_marquardt(candidates, [&](std::span<Candidate* const> descending) {
+      std::vector<Segment> batch;
+      for (Candidate* candidate : descending) candidate->propose_step(batch);
+      const std::vector<SegmentValues> values = trainer_.train(batch, stage.tolerance);
+      const SegmentValues* next = values.data();
+      for (Candidate* candidate : descending) candidate->try_step(next);
+    });
+  }
+
+  const FitProblem& problem_;
+  const Observer& observer_;
+  SegmentTrainer trainer_;
+  std::size_t batch_;  // groups
+};
+
+}  // namespace
+
+std::vector<Optimum> search_optima(const FitProblem& problem, const Observer& observer, const Workplace& workplace) {
+  return Search(problem, observer, workplace).run();
+}
+
+}  // namespace pinnfleet

@@ -1,0 +1,122 @@
+#include "engine/solve/solve_job.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/blocks.hpp"
+#include "engine/config.hpp"
+#include "engine/result_tables.hpp"
+#include "engine/solve/solution_folder.hpp"
+#include "engine/solve/supervisor.hpp"
+
+namespace pinnfleet {
+namespace {
+
+std::string solve_config(const Study& study, double tolerance) {
+  std::string text = fmt::format("command = \"solve\"\ntol = {}\n\n[settings]\n", tolerance);
+  for (const Axis& axis : study.sweeps()[0].axes) {
+    if (axis.keys[0] == "penalty") continue;
+    std::vector<std::string> rows;
+    for (const std::vector<std::string>& row : axis.rows)
+      rows.push_back(string_text(fmt::format("{}", fmt::join(row, ";"))));
+    text +=
+        fmt::format("{} = [{}]\n", string_text(fmt::format("{}", fmt::join(axis.keys, ";"))), fmt::join(rows, ", "));
+  }
+  return config_around(text, {}, study.models());
+}
+
+// The blocks that are done.
+struct SolveProgress {
+  std::int64_t runs = 0;
+  JobRecord record;
+  std::string lines;
+
+  void save(const std::filesystem::path& path) const {
+    AtomicFile file(path);
+    for (const std::string_view block : std::array<std::string_view, 2>{bytes_of(runs), lines})
+      append_block(file, block);
+    append_block(file, record.to_json());
+    file.commit();
+  }
+
+  void load(const std::filesystem::path& path) {
+    BlockReader reader(path);
+    runs = from_bytes<std::int64_t>(reader.next());
+    lines = reader.next();
+    record = JobRecord::from_json(reader.next(), path.string());
+  }
+};
+
+bool solve_blocks(const Study& study, double tolerance, const JobOptions& options, const Backend& backend,
+                  bool resumed) {
+  const Model& model = *study.models()[0];
+  std::vector<std::string> keys = {"seed"};
+  std::ranges::copy_if(study.swept_keys(), std::back_inserter(keys),
+                       [](const std::string& key) { return find_option(key) == nullptr; });
+  SolutionIndex index{model.name, model.states, keys, tolerance, study.runs()};
+  std::ranges::transform(keys, index.labels.begin(), column_name);
+
+  const std::filesystem::path checkpoint = options.folder / file_names::checkpoint;
+  SolveProgress done;
+  if (resumed) done.load(checkpoint);
+  Supervisor supervisor(options, study.runs());
+  for (Stopwatch unsaved; done.runs < study.runs();) {
+    const Stopwatch watch;
+    std::vector<Solution> solutions;
+    const bool finished = supervisor.run(backend, done.runs, [&](const Workplace& workplace) {
+      solutions = solve_batch(model, solve_tasks(study, done.runs, solution_block), tolerance, workplace);
+    });
+    if (finished) {
+      done.record.add(backend.info(), 0, watch.seconds());
+      std::vector<SolvedRun> runs;
+      for (Solution& solution : solutions) {
+        const Settings settings = study.settings(done.runs);
+        SolvedRun& run = runs.emplace_back(SolvedRun{done.runs++, {}, std::move(solution)});
+        for (const std::string& key : keys) run.labels.push_back(settings.value(key));
+      }
+      done.lines += write_solution_block(options.folder, index, runs);
+    }
+    if (!finished || unsaved.seconds() > options.checkpoint_seconds) {
+      done.save(checkpoint);
+      unsaved = {};
+    }
+    if (!finished) return false;
+  }
+  finish_solution_folder(options.folder, index, done.lines, done.record);
+  return true;
+}
+
+}  // namespace
+
+Study solve_study(Sweep sweep) {
+  for (const Axis& axis : sweep.axes) {
+    for (const std::string& key : axis.keys) {
+      if (find_option(key) == nullptr || std::ranges::count(solve_options, key) > 0) continue;
+      throw InputError(fmt::format("{}: solve has no setting '{}'; it needs only the tolerance", axis.place, key));
+    }
+  }
+  if (sweep.axis_with("seeds") == nullptr) sweep.axes.push_back(Axis::list("seeds", {"1"}, "seeds"));
+  sweep.axes.push_back(Axis::list("penalty", {"none"}, "penalty"));
+  return Study({{std::move(sweep)}, {}});
+}
+
+std::vector<SolveTask> solve_tasks(const Study& study, std::int64_t first, std::int64_t count) {
+  std::vector<SolveTask> tasks;
+  for (std::int64_t run = first; run < std::min(first + count, study.runs()); ++run) {
+    Settings settings = study.settings(run);
+    tasks.push_back({std::move(settings.scenario), static_cast<std::uint64_t>(settings.seed)});
+  }
+  return tasks;
+}
+
+JobEnd run_solve_job(const Study& study, double tolerance, const JobOptions& options,
+                     const std::function<std::unique_ptr<Backend>()>& open_backend) {
+  check_tolerance(tolerance);
+  std::unique_ptr<Backend> backend;
+  const JobFolder folder(options.folder, solve_config(study, tolerance), {}, options.existing);
+  const bool finished =
+      folder.run([&] { backend = open_backend(); },
+                 [&](bool resumed) { return solve_blocks(study, tolerance, options, *backend, resumed); });
+  return finished ? JobEnd::finished : JobEnd::cancelled;
+}
+
+}  // namespace pinnfleet
