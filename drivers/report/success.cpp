@@ -98,7 +98,13 @@ struct LevelAxis {
   Scale scale;
   std::vector<double> places;  // for each level
 
-  LevelAxis(const Factor& factor, bool named) : scale{keys_text(factor.keys)}, places(factor.levels.size()) {
+  LevelAxis(const Model& model, const Factor& factor, bool named) : places(factor.levels.size()) {
+    Texts keys = factor.keys;
+    if (keys == Texts{"x0"}) {
+      keys = model.states;
+      std::ranges::transform(keys, keys.begin(), start_key);
+    }
+    scale.label = keys_text(keys);
     Texts names;
     std::vector<double> numbers;
     for (const Texts& level : factor.levels) {
@@ -141,24 +147,26 @@ struct LevelAxis {
   }
 };
 
-std::string pooling_text(const SweepSurvey& sweep, std::size_t first_shown, std::size_t shown) {
+std::string scope_text(const SweepSurvey& sweep, std::size_t first_shown, std::size_t shown) {
   Texts keys = sweep.pooled;
   for (std::size_t k = 0; k < sweep.factors.size(); ++k) {
     if (k < first_shown || k >= first_shown + shown) std::ranges::copy(sweep.factors[k].keys, std::back_inserter(keys));
   }
-  return keys.empty() ? "" : ", pooled over " + keys_text(keys);
+  return (sweep.whole_job ? "" : fmt::format(", in sweep {}", sweep.number + 1)) +
+         (keys.empty() ? "" : ", pooled over " + keys_text(keys));
 }
 
 void add_heat_maps(Page& page, const Model& model, const ModelSurvey& survey, const SweepSurvey& sweep) {
-  const std::array axes = {LevelAxis(sweep.factors[0], true), LevelAxis(sweep.factors[1], true)};
+  const std::array axes = {LevelAxis(model, sweep.factors[0], true), LevelAxis(model, sweep.factors[1], true)};
   // Long names read better one above another, and time runs to the right.
   const bool turned = sweep.factors[0].keys[0] != "t_end" &&
                       (sweep.factors[1].keys[0] == "t_end" || axes[0].width(0) > axes[1].width(0));
   const LevelAxis& x = axes[turned ? 1 : 0];
   const LevelAxis& y = axes[turned ? 0 : 1];
-  Figure figure{.columns = 2,
-                .width = std::clamp(x.width(40), 200.0, 380.0),
-                .height = std::clamp(24 * double(y.places.size()), 130.0, 260.0),
+  const bool three = sweep.grid.size() == 3;
+  Figure figure{.columns = three ? 3U : 2U,
+                .width = std::clamp(x.width(48), 200.0, three ? 240.0 : 380.0),
+                .height = std::clamp(28 * double(y.places.size()), 130.0, 260.0),
                 .ramp_label = "success"};
   for (const auto& [penalty, grid] : sweep.grid) {
     Mark cells{Mark::Kind::cells};
@@ -171,13 +179,12 @@ void add_heat_maps(Page& page, const Model& model, const ModelSurvey& survey, co
     figure.panels.push_back({"penalty: " + survey.penalties.at(penalty).name, x.scale, y.scale, {cells}});
   }
   page.figure(model.name + " success map", figure,
-              fmt::format("Success in sweep {}{}. A blank cell has no run that could be judged.", sweep.number + 1,
-                          pooling_text(sweep, 0, 2)));
+              fmt::format("Successes of the runs that could be judged{}.", scope_text(sweep, 0, 2)));
 }
 
 void add_rate_curves(Page& page, const Model& model, const ModelSurvey& survey, const SweepSurvey& sweep,
                      std::size_t factor) {
-  const LevelAxis x(sweep.factors[factor], false);
+  const LevelAxis x(model, sweep.factors[factor], false);
   const auto& penalties = sweep.margins[factor];
   Plot plot{.x = x.scale, .y = {.label = "success (%)", .low = -4, .high = 104}};
   Extent extent;
@@ -207,9 +214,8 @@ void add_rate_curves(Page& page, const Model& model, const ModelSurvey& survey, 
     plot.points(places, rates, {.colour = colour, .label = "penalty: " + survey.penalties.at(penalty).name});
   }
   page.figure(fmt::format("{} success by {}", model.name, x.scale.label),
-              {.panels = {plot}, .width = std::clamp(x.width(0), 340.0, 900.0)},
-              fmt::format("Success with 95% Wilson intervals in sweep {}{}.", sweep.number + 1,
-                          pooling_text(sweep, factor, 1)));
+              {.panels = {plot}, .width = std::clamp(x.width(0), 400.0, 900.0)},
+              fmt::format("Success with 95% Wilson intervals{}.", scope_text(sweep, factor, 1)));
 }
 
 }  // namespace

@@ -114,6 +114,7 @@ std::vector<ModelSurvey> survey(const Results& results) {
     ModelSurvey* model = survey_of(study.sweeps()[number].model);
     SweepSurvey sweep = find_factors(study.sweeps()[number]);
     sweep.number = number;
+    sweep.whole_job = study.sweeps().size() == 1;
     if (model == nullptr || sweep.factors.empty()) continue;
     if (model->sweeps.size() < max_drawn_sweeps) {
       model->sweeps.push_back(std::move(sweep));

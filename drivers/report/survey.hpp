@@ -60,6 +60,7 @@ struct Factor {
 
 struct SweepSurvey {
   std::size_t number = 0;
+  bool whole_job = false;
   std::vector<Factor> factors;      // the penalty and the seed aside; those with most levels first
   std::vector<std::string> pooled;  // keys with too many values to be factors
   // By penalty and levels of the first two factors.
