@@ -31,7 +31,8 @@ bool looks_like_formula(std::string_view text) { return text.find_first_of("=+-@
 
 }  // namespace
 
-void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int)>& visit) {
+void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int)>& visit,
+              const std::function<bool(std::string_view)>& skip) {
   csv_parser parser{};
   csv_init(&parser, 0);
   const std::unique_ptr<csv_parser, decltype(&csv_free)> owner(&parser, csv_free);
@@ -41,11 +42,12 @@ void read_csv(std::istream& stream, char separator, const std::function<bool(Csv
 
   Parsed parsed;
   int line = 0;
+  std::string text;
   for (bool more = true; more;) {
-    std::string text;
     more = static_cast<bool>(std::getline(stream, text));
     if (more) {
       if (line++ == 0 && text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+      if (skip && skip(text)) continue;
       text += '\n';
       if (csv_parse(&parser, text.data(), text.size(), end_field, end_row, &parsed) != text.size()) {
         throw std::bad_alloc();

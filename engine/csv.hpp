@@ -12,8 +12,9 @@ namespace pinnfleet {
 using CsvRow = std::vector<std::string>;
 
 // Calls `visit` with each row that is not blank and the line on which it ends, until it returns false. Fields are
-// trimmed.
-void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int line)>& visit);
+// trimmed. Lines for which `skip` holds are not parsed; that suits only tables whose fields hold no line breaks.
+void read_csv(std::istream& stream, char separator, const std::function<bool(CsvRow&, int line)>& visit,
+              const std::function<bool(std::string_view line)>& skip = {});
 
 // A field that holds a user's text. A leading apostrophe keeps spreadsheets from taking it for a formula.
 std::string csv_text(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <fstream>
 #include <map>
 
@@ -29,24 +30,28 @@ std::vector<std::string> setting_keys(const Study& study) {
 // Gives a row's field under a heading.
 using Fields = std::function<const std::string&(std::string_view)>;
 
-void read_table(const std::filesystem::path& file, const std::function<void(const Fields&)>& visit) {
+void read_table(const std::filesystem::path& file, const std::function<void(const Fields&)>& visit,
+                const std::function<bool(std::string_view)>& skip = {}) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw InputError("cannot read " + file.string());
   std::map<std::string, std::size_t, std::less<>> columns;
-  read_csv(stream, ',', [&](const CsvRow& row, int line) {
-    if (columns.empty()) {
-      for (std::size_t i = 0; i < row.size(); ++i) columns.emplace(row[i], i);
-      return true;
-    }
-    visit([&](std::string_view name) -> const std::string& {
-      const auto column = columns.find(name);
-      if (column == columns.end() || column->second >= row.size()) {
-        throw InputError(fmt::format("{}, line {}: '{}' is missing", file.string(), line, name));
-      }
-      return row[column->second];
-    });
-    return true;
-  });
+  read_csv(
+      stream, ',',
+      [&](const CsvRow& row, int line) {
+        if (columns.empty()) {
+          for (std::size_t i = 0; i < row.size(); ++i) columns.emplace(row[i], i);
+          return true;
+        }
+        visit([&](std::string_view name) -> const std::string& {
+          const auto column = columns.find(name);
+          if (column == columns.end() || column->second >= row.size()) {
+            throw InputError(fmt::format("{}, line {}: '{}' is missing", file.string(), line, name));
+          }
+          return row[column->second];
+        });
+        return true;
+      },
+      skip);
 }
 
 }  // namespace
@@ -109,13 +114,18 @@ std::string history_lines(std::int64_t run, std::span<const LossSample> history)
 
 void read_history(const std::filesystem::path& file, const std::function<bool(std::int64_t)>& wanted,
                   const std::function<void(std::int64_t, const LossSample&)>& visit) {
-  read_table(file, [&](const Fields& field) {
-    const std::int64_t run = parse_integer(field("run"), 0, max_runs);
-    if (!wanted(run)) return;
-    visit(run, {static_cast<int>(parse_integer(field("step"), 0, max_steps)),
-                static_cast<int>(parse_integer(field("nodes"), 0, max_points)), parse_double(field("initial")),
-                parse_double(field("residual")), parse_double(field("penalty"))});
-  });
+  // Each line begins with its run. Parsing them all would take most of a large report's time.
+  const auto unwanted = [&](std::string_view line) {
+    std::int64_t run = 0;
+    return std::from_chars(line.data(), line.data() + line.size(), run).ec == std::errc() && !wanted(run);
+  };
+  const auto read_sample = [&](const Fields& field) {
+    visit(parse_integer(field("run"), 0, max_runs),
+          {static_cast<int>(parse_integer(field("step"), 0, max_steps)),
+           static_cast<int>(parse_integer(field("nodes"), 0, max_points)), parse_double(field("initial")),
+           parse_double(field("residual")), parse_double(field("penalty"))});
+  };
+  read_table(file, read_sample, unwanted);
 }
 
 }  // namespace pinnfleet
