@@ -17,7 +17,8 @@ add_subdirectory(report)
 
 add_executable(pinnfleet
   cli/arguments.cpp cli/bench_command.cpp cli/eval_command.cpp cli/job_support.cpp cli/json_output.cpp cli/main.cpp
-  cli/model_commands.cpp cli/progress.cpp cli/report_command.cpp cli/solve_commands.cpp cli/text_output.cpp cli/train_command.cpp)
+  cli/model_commands.cpp cli/progress.cpp cli/regimes_commands.cpp cli/report_command.cpp cli/solve_commands.cpp
+  cli/text_output.cpp cli/train_command.cpp)
 target_include_directories(pinnfleet PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pinnfleet PRIVATE pinnfleet_engine pinnfleet_report CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Nothing here is hot, and CLI11 takes long to optimise.

@@ -28,3 +28,5 @@ target_sources(pinnfleet_engine PRIVATE
 # A window's loops over its collocation points are the exception.
 set_source_files_properties(solve/window.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-math-errno"
                                                         SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(regimes)

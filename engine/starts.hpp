@@ -18,7 +18,12 @@ struct StartLaw {
   std::vector<double> sd_or_high;
 };
 
-// Values for the option x0. A larger count extends the same sequence. Throws InputError.
+// By the Box-Muller transform.
+double standard_normal(std::uint64_t seed, std::uint32_t sequence, std::uint32_t index);
+
+// [start][state]. A larger count extends the same sequence. Throws InputError.
+std::vector<double> draw_states(const StartLaw& law, std::size_t states, std::int64_t count, std::uint64_t seed);
+// The same as values for the option x0.
 std::vector<std::string> draw_starts(const StartLaw& law, std::size_t states, std::int64_t count, std::uint64_t seed);
 
 }  // namespace pinnfleet

@@ -113,6 +113,7 @@ const Axis* Sweep::axis_with(std::string_view key) const {
 }
 
 Study::Study(StudyDraft draft) : sweeps_(std::move(draft.sweeps)), inputs_(std::move(draft.inputs)) {
+  if (draft.regimes) throw InputError("this is a job of `regimes train`; see `regimes predict` and `report`");
   if (sweeps_.empty()) throw InputError("the study has no sweep");
   for (Sweep& sweep : sweeps_) {
     adopt_model(sweep);

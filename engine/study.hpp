@@ -39,9 +39,16 @@ struct Sweep {
 // The hash of each file of starting weights, by its path.
 using InputHashes = std::map<std::string, std::string>;
 
+// A job of `regimes train`: the text of each option by its name.
+struct RegimeDraft {
+  std::shared_ptr<const Model> model;
+  std::map<std::string, std::string> options;
+};
+
 struct StudyDraft {
   std::vector<Sweep> sweeps;
-  InputHashes inputs;  // what a config.toml recorded
+  InputHashes inputs;                            // what a config.toml recorded
+  std::shared_ptr<const RegimeDraft> regimes{};  // a file with a [regimes] table has this in place of sweeps
 };
 
 // Runs that differ in the seed alone. They have consecutive numbers.

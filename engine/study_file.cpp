@@ -37,10 +37,15 @@ class StudyReader {
     if (const toml::node* command = root.get("command")) {
       fail(*command, fmt::format("this file records a job of `pinnfleet {}`, which is no study", scalar(*command)));
     }
-    check_setting_keys(root, {"format", "sweep", "models", "inputs"});
+    check_setting_keys(root, {"format", "sweep", "models", "inputs", "regimes"});
     StudyDraft draft;
     for (const auto& [path, hash] : entries(root, "inputs")) draft.inputs.emplace(path, scalar(*hash));
     for (const auto& [model, source] : entries(root, "models")) add_model(model, table(*source));
+    if (const toml::node* regimes = root.get("regimes")) {
+      check_keys(root, {"format", "models", "inputs", "regimes"});
+      draft.regimes = std::make_shared<const RegimeDraft>(regime_draft(table(*regimes)));
+      return draft;
+    }
 
     const toml::table no_keys;
     const toml::node* sweeps = root.get("sweep");
@@ -150,6 +155,20 @@ class StudyReader {
     if (!model)
       model = std::make_shared<const Model>(with_place(place(node), [&] { return load_model(name, folder_); }));
     return model;
+  }
+
+  RegimeDraft regime_draft(const toml::table& source) {
+    RegimeDraft draft = {find_model(required(source, "model")), {}};
+    for (const auto& [key, node] : source) {
+      if (key == "set" && node.is_table()) {
+        Names assignments;
+        for (const auto& [name, value] : entries(source, "set")) assignments.push_back(name + '=' + scalar(*value));
+        draft.options["set"] = fmt::format("{}", fmt::join(assignments, ","));
+      } else if (key != "model") {
+        draft.options[plain_key(key)] = key == "data" ? (folder_ / scalar(node)).string() : comma_list(node);
+      }
+    }
+    return draft;
   }
 
   // Leaves out the keys that `overriding` has, which need not suit this model.

@@ -90,8 +90,8 @@ void print_model_json(const Settings& settings, std::span<const Equilibrium> equ
                               {"equilibria", found}}));
 }
 
-void print_estimate_json(const Study& study, std::int64_t steps, double seconds, const DeviceInfo& device) {
-  fmt::print("{}\n", text_of({{"runs", study.runs()},
+void print_estimate_json(std::int64_t runs, std::int64_t steps, double seconds, const DeviceInfo& device) {
+  fmt::print("{}\n", text_of({{"runs", runs},
                               {"steps", steps},
                               {"estimated_seconds", seconds},
                               {"device", device.kind},

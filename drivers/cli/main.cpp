@@ -5,8 +5,10 @@
 #include <iostream>
 
 #include "drivers/cli/commands.hpp"
+#include "drivers/cli/regimes_commands.hpp"
 #include "drivers/cli/solve_commands.hpp"
 #include "engine/job_record.hpp"
+#include "engine/regimes/settings.hpp"
 #include "engine/solve/solve_job.hpp"
 #include "engine/text.hpp"
 
@@ -165,6 +167,7 @@ class CommandLine {
       add_parameters(*command, model_.settings);
       for (const char* name : {"x0", "t_start", "t_end"}) add_setting(*command, model_.settings, *find_option(name));
     }
+    add_regimes(model_help);
     CLI::App& bench =
         add("bench", "Measure the throughput of each kernel and command", [this] { return bench_command(common_); });
     // These choose their own precision whatever is asked, but scripts pass the option to every command.
@@ -186,12 +189,39 @@ class CommandLine {
       return exit_bad_input;
     }
     DeviceRequest::parse(common_.device, common_.math);
-    return actions_.at(app_.get_subcommands()[0])();
+    const CLI::App* command = app_.get_subcommands()[0];
+    return actions_.at(command->get_subcommands().empty() ? command : command->get_subcommands()[0])();
   }
 
  private:
-  CLI::App& add(const std::string& name, const std::string& help, std::function<ExitCode()> action) {
-    CLI::App& command = *app_.add_subcommand(name, help);
+  void add_regimes(const std::string& model_help) {
+    CLI::App* group = app_.add_subcommand("regimes", "Infer a parameter and a whole trajectory from a short window");
+    group->require_subcommand(1);
+    CLI::App& train = add(
+        "train", "Train TAPINN or its baselines on trajectories of several regimes",
+        [this] { return regimes_train_command(job_, common_); }, group);
+    train.add_option("MODEL", job_.source, model_help)->required();
+    add_parameters(train, job_.settings);
+    for (const auto& [name, placeholder, help] : regimes::option_help()) {
+      if (name == "set") continue;
+      train.add_option(flag_of(name), job_.settings.options[std::string(name)], std::string(help))
+          ->type_name(std::string(placeholder))
+          ->allow_extra_args(false)
+          ->group("Settings");
+    }
+    add_folder(train, job_);
+
+    CLI::App& predict = add(
+        "predict", "Print the parameter and the trajectory of each observed window",
+        [this] { return regimes_predict_command(folder_, job_.source, common_); }, group);
+    predict.add_option("DIR", folder_, "A folder of `regimes train`")->required();
+    predict.add_option("WINDOWS", job_.source, "CSV with the columns trajectory,t,<states>")->required();
+    predict.add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
+  }
+
+  CLI::App& add(const std::string& name, const std::string& help, std::function<ExitCode()> action,
+                CLI::App* group = nullptr) {
+    CLI::App& command = *(group != nullptr ? *group : app_).add_subcommand(name, help);
     actions_[&command] = std::move(action);
     command.add_option("--device", common_.device, "auto, cpu, cuda or cuda:N [auto]")->type_name("DEVICE");
     command.add_option("--math", common_.math, "A GPU's float32 products: auto, fma or tf32x3 [auto]")

@@ -20,7 +20,8 @@ void print_summary_json(const Results& results, const Summary& summary);
 void print_model(const Settings& settings, std::span<const Equilibrium> equilibria);
 void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria);
 
-void print_estimate_json(const Study& study, std::int64_t steps, double seconds, const DeviceInfo& device);
+void print_estimate(std::int64_t runs, std::int64_t steps, double seconds, const DeviceInfo& device, bool json);
+void print_estimate_json(std::int64_t runs, std::int64_t steps, double seconds, const DeviceInfo& device);
 void print_throughput_json(const DeviceInfo& device, std::span<const Throughput> figures);
 
 // Rows of numbers, printed as they come: CSV, or {"columns": [...], "rows": [[...], ...]}.

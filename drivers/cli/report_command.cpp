@@ -4,6 +4,7 @@
 
 #include "drivers/cli/commands.hpp"
 #include "drivers/report/job_report.hpp"
+#include "drivers/report/regimes_report.hpp"
 #include "drivers/report/solution_report.hpp"
 #include "engine/job_folder.hpp"
 
@@ -22,6 +23,8 @@ void try_report(const std::filesystem::path& folder, const std::function<void()>
 ExitCode report_command(const std::string& folder, const CommonArguments& common) {
   if (SolutionFolder::holds_solutions(folder)) {
     report::solution_report(SolutionFolder(folder)).write(folder);
+  } else if (regimes::RegimeFolder::is_one(folder)) {
+    report::regimes_report(regimes::RegimeFolder(folder)).write(folder);
   } else {
     const Results results(folder);
     report::job_report(results, summarise(results)).write(folder);

@@ -63,6 +63,12 @@ void print_aligned(const std::vector<Row>& rows, std::string_view indent) {
   }
 }
 
+void print_estimate(std::int64_t runs, std::int64_t steps, double seconds, const DeviceInfo& device, bool json) {
+  if (json) return print_estimate_json(runs, steps, seconds, device);
+  fmt::print("{}, {} in all.\nEstimated time on {}: {}, from a trial of the first steps.\n", count_text(runs, "run"),
+             count_text(steps, "step"), device_text(device), duration_text(seconds));
+}
+
 void print_summary(const Results& results, const Summary& summary) {
   for (const ModelSummary& model : summary.models) {
     const std::string pooled = fmt::format(", pooled over {}", fmt::join(column_names(model.pooled), ", "));

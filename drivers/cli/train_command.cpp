@@ -5,6 +5,7 @@
 #include "drivers/cli/job_support.hpp"
 #include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
+#include "drivers/cli/regimes_commands.hpp"
 #include "drivers/report/job_report.hpp"
 #include "engine/estimate.hpp"
 #include "engine/study_file.hpp"
@@ -21,22 +22,16 @@ std::map<std::string, std::string_view> builtin_studies() {
   };
 }
 
-void dry_run(const Plan& plan, const CommonArguments& common) {
-  const std::unique_ptr<Backend> backend = common.open_backend();
-  const double seconds = estimate_seconds(plan, *backend, common.threads);
-  if (common.json) return print_estimate_json(plan.study(), plan.steps(), seconds, backend->info());
-  fmt::print("{}, {} in all.\nEstimated time on {}: {}, from a trial of the first steps.\n",
-             count_text(plan.study().runs(), "run"), count_text(plan.steps(), "step"), device_text(backend->info()),
-             duration_text(seconds));
-}
-
 ExitCode run_draft(StudyDraft draft, const JobArguments& arguments, const CommonArguments& common) {
+  if (draft.regimes) return run_regime_draft(*draft.regimes, draft.inputs, arguments, common);
   const JobOptions options = job_options(arguments, common);
   for (Sweep& sweep : draft.sweeps) sweep.override_with(arguments.settings.axes(*sweep.model));
   const Plan plan(Study(std::move(draft)), common.threads);
   for (const std::string& notice : plan.study().notices()) fmt::print(stderr, "note: {}\n", notice);
   if (arguments.dry_run) {
-    dry_run(plan, common);
+    const std::unique_ptr<Backend> backend = common.open_backend();
+    const double seconds = estimate_seconds(plan, *backend, common.threads);
+    print_estimate(plan.study().runs(), plan.steps(), seconds, backend->info(), common.json);
     return exit_finished;
   }
   const auto job = [&](const JobOptions& watched) {

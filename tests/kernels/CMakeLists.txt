@@ -1,6 +1,6 @@
 # The suite is compiled once, and linked with each list of devices.
 add_library(pinnfleet_backend_suite OBJECT backend_suite.cpp fleet_test.cpp gradient_test.cpp operations_test.cpp
-  spectral_test.cpp marching_test.cpp window_algebra_test.cpp)
+  regimes_test.cpp spectral_test.cpp marching_test.cpp window_algebra_test.cpp)
 target_link_libraries(pinnfleet_backend_suite PUBLIC pinnfleet_kernels pinnfleet_oracle pinnfleet_engine GTest::gtest)
 target_compile_options(pinnfleet_backend_suite PRIVATE -O0)
 

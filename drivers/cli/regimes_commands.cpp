@@ -1,0 +1,146 @@
+#include "drivers/cli/regimes_commands.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "drivers/cli/job_support.hpp"
+#include "drivers/cli/output.hpp"
+#include "drivers/cli/progress.hpp"
+#include "drivers/report/regimes_report.hpp"
+#include "engine/csv.hpp"
+#include "engine/regimes/job.hpp"
+#include "engine/regimes/predict.hpp"
+#include "engine/text.hpp"
+
+namespace pinnfleet::cli {
+namespace {
+
+void print_regimes_json(const regimes::RegimeFolder& folder) {
+  using Json = nlohmann::ordered_json;
+  Json groups = Json::array();
+  int diverged = 0;
+  for (std::size_t k = 0; k < folder.variants.size(); ++k) {
+    const auto& [method, objective] = folder.variants[k];
+    const regimes::VariantResult& result = folder.results.variants[k];
+    Json group = {{"method", name_of(method)}, {"alpha", objective.alpha}};
+    if (has_metric_loss(method)) group.update({{"beta", objective.beta}, {"margin", objective.margin}});
+    group.update({{"runs", result.runs.size()}, {"diverged", result.diverged()}, {"parameters", result.parameters}});
+    for (const regimes::Measures& run : result.runs) {
+      for (const auto& [name, value] : run) {
+        if (group.contains(name)) continue;
+        const auto [mean, low, high] = result.estimate(name);
+        group[name] = {{"mean", mean}, {"low", low}, {"high", high}};
+      }
+    }
+    groups.push_back(group);
+    diverged += result.diverged();
+  }
+  const DeviceInfo last = folder.record.work.empty() ? DeviceInfo() : folder.record.work.back().device;
+  const int best = folder.results.predictor.run;
+  const Json summary = {{"runs", folder.variants.size() * folder.settings.seeds},
+                        {"diverged", diverged},
+                        {"best_run", best >= 0 ? Json(best) : Json()},
+                        {"train_seconds", folder.record.train_seconds()},
+                        {"steps_per_second", folder.record.steps_per_second()},
+                        {"device", last.kind},
+                        {"device_name", last.name},
+                        {"out", folder.path.string()},
+                        {"floors", folder.results.floors},
+                        {"groups", groups}};
+  fmt::print("{}\n", summary.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_regimes_summary(const regimes::RegimeFolder& folder) {
+  for (auto [caption, table] : report::regime_tables(folder)) {
+    fmt::print("{}\n", caption);
+    table.rows.insert(table.rows.begin(), table.header);
+    print_aligned(table.rows, "  ");
+    fmt::print("\n");
+  }
+  fmt::print("{}\nTrained in {} on {}. Results: {}\n", report::predictor_text(folder),
+             duration_text(folder.record.train_seconds()), folder.record.devices(), folder.path.string());
+}
+
+// CSV, or an object as NumberTable prints it.
+class PredictionPrinter {
+ public:
+  PredictionPrinter(const regimes::RegimeFolder& folder, bool json) : folder_(folder), json_(json) {}
+
+  void print(const regimes::Prediction& prediction) {
+    const regimes::Frame& frame = folder_.results.frame;
+    if (!table_) {
+      std::vector<std::string> columns = folder_.settings.family.model.states;
+      columns.insert(columns.begin(), {"trajectory", folder_.settings.parameter_name(), "t"});
+      table_.emplace(columns, json_);
+    }
+    const std::string list = json_list({prediction.name});
+    std::vector<std::string> fields = {json_ ? list.substr(1, list.size() - 2) : csv_text(prediction.name),
+                                       fmt::format("{:.7g}", prediction.parameter)};
+    for (int sample = 0; sample < frame.samples; ++sample) {
+      fields.resize(2);
+      fields.push_back(fmt::format("{:.13g}", prediction.t_start + sample * frame.dt));
+      for (const double value : prediction.states.subspan(sample * frame.states.size(), frame.states.size())) {
+        fields.push_back(fmt::format("{:.7g}", value));
+      }
+      table_->add(fields);
+    }
+  }
+  void close() const {
+    if (table_) table_->close();
+  }
+
+ private:
+  const regimes::RegimeFolder& folder_;
+  bool json_;
+  std::optional<NumberTable> table_;  // none until there is something to print
+};
+
+}  // namespace
+
+ExitCode run_regime_draft(RegimeDraft draft, const InputHashes& recorded, const JobArguments& arguments,
+                          const CommonArguments& common) {
+  const JobOptions options = job_options(arguments, common);
+  const SettingArguments& given = arguments.settings;
+  if (given.runs) throw InputError("--runs does not apply to the regime methods");
+  for (const auto& [name, texts] : given.options) {
+    if (!texts.empty()) draft.options[name] = fmt::format("{}", fmt::join(texts, ","));
+  }
+  for (const std::string& assignment : given.set) {
+    std::string& all = draft.options["set"];
+    all += (all.empty() ? "" : ",") + assignment;
+  }
+  const regimes::RegimeJob job(draft, recorded);
+  for (const std::string& notice : job.notices()) fmt::print(stderr, "note: {}\n", notice);
+  if (arguments.dry_run) {
+    const std::unique_ptr<Backend> backend = common.open_backend();
+    const auto [runs, steps, seconds] = job.forecast(*backend);
+    print_estimate(runs, steps, seconds, backend->info(), common.json);
+    return exit_finished;
+  }
+  const auto train = [&](const JobOptions& watched) { return job.run(watched, [&] { return common.open_backend(); }); };
+  if (watch_job(options, train) == JobEnd::cancelled) return exit_stopped;
+
+  const regimes::RegimeFolder folder(options.folder);
+  (common.json ? print_regimes_json : print_regimes_summary)(folder);
+  try_report(options.folder, [&] { report::regimes_report(folder).write(options.folder); });
+  return exit_finished;
+}
+
+ExitCode regimes_train_command(const JobArguments& arguments, const CommonArguments& common) {
+  catch_signals();
+  return run_regime_draft({std::make_shared<const Model>(load_model(arguments.source)), {}}, {}, arguments, common);
+}
+
+ExitCode regimes_predict_command(const std::string& folder, const std::string& windows, const CommonArguments& common) {
+  const regimes::RegimeFolder job(folder);
+  const std::unique_ptr<Backend> backend = common.open_backend();
+  PredictionPrinter printer(job, common.json);
+  predict(job, windows, *backend->make_regimes_machine(), [&](const auto& prediction) { printer.print(prediction); });
+  printer.close();
+  std::fflush(stdout);
+  fmt::print(stderr, "note: {}\n", report::predictor_text(job));
+  return exit_finished;
+}
+
+}  // namespace pinnfleet::cli

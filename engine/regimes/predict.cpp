@@ -1,0 +1,99 @@
+#include "engine/regimes/predict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/regimes/result_files.hpp"
+#include "engine/regimes/trajectory_file.hpp"
+#include "engine/text.hpp"
+
+namespace pinnfleet::regimes {
+namespace {
+
+[[noreturn]] void refuse_window(const TrajectoryFile& file, const Series& series, const std::string& reason) {
+  throw InputError(fmt::format("{}: the window lies far outside the training data: {}", file.place(series), reason));
+}
+
+void check_window(const RegimeFolder& folder, const TrajectoryFile& file, const Series& series) {
+  const Frame& frame = folder.results.frame;
+  const Model& model = folder.settings.family.model;
+  file.check_times(series, std::min<std::size_t>(series.times.size(), frame.window), frame.dt,
+                   model.depends_on_time ? std::optional(frame.t_start) : std::nullopt);
+  if (std::ssize(series.times) < frame.window) {
+    throw InputError(fmt::format("{}: the window is too short: it has {}, and the encoder reads {}", file.place(series),
+                                 count_text(std::ssize(series.times), "sample"), frame.window));
+  }
+  const std::size_t width = frame.observed.size();
+  for (std::size_t k = 0; k < frame.window_size(); ++k) {
+    const double low = frame.window_low[k];
+    const double high = frame.window_high[k];
+    const double slack = std::max(0.25 * (high - low), 0.5 * frame.window_states[k % width].sd);
+    if (series.values[k] >= low - slack && series.values[k] <= high + slack) continue;
+    refuse_window(
+        file, series,
+        fmt::format("{} is {:.4g} at t = {}, where the training windows go from {:.4g} to {:.4g}",
+                    model.states[frame.observed[k % width]], series.values[k], series.times[k / width], low, high));
+  }
+}
+
+// A window may keep within the range of the training windows and still be like none of them.
+void check_prediction(const RegimeFolder& folder, const TrajectoryFile& file, const Series& series,
+                      const Prediction& prediction) {
+  const Frame& frame = folder.results.frame;
+  const double slack = 0.25 * (frame.highest - frame.lowest);
+  if (!(prediction.parameter >= frame.lowest - slack && prediction.parameter <= frame.highest + slack)) {
+    refuse_window(file, series,
+                  fmt::format("it suggests {} = {:.4g}, and training went from {:.4g} to {:.4g}",
+                              folder.settings.parameter_name(), prediction.parameter, frame.lowest, frame.highest));
+  }
+  const double limit = std::max(0.15, 2 * folder.results.predictor.worst_misfit);
+  if (const double misfit = window_misfit(frame, series.values, prediction.states); misfit > limit) {
+    refuse_window(
+        file, series,
+        fmt::format("the predicted trajectory misses the window itself by {:.2g} standard deviations, over {:.2g}",
+                    misfit, limit));
+  }
+}
+
+}  // namespace
+
+void predict(const RegimeFolder& folder, const std::filesystem::path& windows, const Machine& machine,
+             const std::function<void(const Prediction&)>& visit) {
+  const Frame& frame = folder.results.frame;
+  const Predictor& predictor = folder.results.predictor;
+  if (predictor.run < 0) {
+    throw InputError(folder.path.string() + " has no trained run that reads windows; the methods tapinn, joint and " +
+                     "multi-output do, and parametric and hyper must be told the parameter");
+  }
+  const TrajectoryFile file =
+      parse_trajectories(read_input(windows), windows.string(), folder.settings.family.model, frame.observed, {});
+  std::vector<double> values;
+  for (const Series& series : file.series) {
+    check_window(folder, file, series);
+    std::copy_n(series.values.begin(), frame.window_size(), std::back_inserter(values));
+  }
+  const StoredRun stored(folder.path, folder.settings, frame, predictor.run, machine,
+                         dataset_of(folder.settings, frame, values));
+  const int count = static_cast<int>(file.series.size());
+  const std::vector<double> latents = stored.survey(Survey::Kind::latents, 0, count);
+  const std::size_t latent = latents.size() / count;
+  const std::size_t size = frame.samples * frame.states.size();
+
+  // Two passes keep the memory bounded and the output whole.
+  for (const bool accepted : {false, true}) {
+    const int batch = stored.recipe.design.batch;
+    for (int first = 0; first < count; first += batch) {
+      const std::vector<double> states = stored.survey(Survey::Kind::states, first, std::min(batch, count - first));
+      for (std::size_t k = 0; k * size < states.size(); ++k) {
+        const Series& series = file.series[first + k];
+        const Prediction prediction = {series.name,
+                                       predictor.probe(std::span(latents).subspan((first + k) * latent, latent)),
+                                       series.times[0], std::span(states).subspan(k * size, size)};
+        accepted ? visit(prediction) : check_prediction(folder, file, series, prediction);
+      }
+    }
+  }
+}
+
+}  // namespace pinnfleet::regimes

@@ -1,0 +1,127 @@
+#include "engine/regimes/results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <numeric>
+
+#include "engine/job_folder.hpp"
+#include "engine/study_file.hpp"
+
+namespace pinnfleet::regimes {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spread, mean, sd)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, t_start, dt, samples, window, training, observed, states, window_states,
+                                   parameter, lowest, highest, window_low, window_high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, weights, bias)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VariantResult, parameters, runs, steps, gradient_norms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exhibit, run, latents, curves)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outline, latent_parameters, state, times, parameters, curves)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Predictor, run, probe, worst_misfit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegimeResults, frame, test_trajectories, floors, variants, outline, exhibits,
+                                   predictor)
+
+namespace {
+
+// The 97.5% point of Student's t. With t = √ν·tan θ, θ has a density proportional to cos^(ν-1) θ.
+double student_quantile(int freedom) {
+  constexpr int slices = 20'000;
+  const double end = std::min(std::numbers::pi / 2, 12 / std::sqrt(freedom));
+  std::vector<double> sums(slices + 1);
+  for (int k = 0; k < slices; ++k) sums[k + 1] = sums[k] + std::pow(std::cos(end * (k + 0.5) / slices), freedom - 1);
+  const double wanted = 0.95 * sums.back();
+  const auto above = std::ranges::lower_bound(sums, wanted);
+  const double place = double(above - sums.begin()) - (*above - wanted) / (*above - *(above - 1));
+  return std::sqrt(freedom) * std::tan(end * place / slices);
+}
+
+RegimeDraft recorded_draft(const std::filesystem::path& folder) {
+  if (!RegimeFolder::is_one(folder) || !exists(folder / file_names::record)) {
+    throw InputError(folder.string() + " holds no finished job of `regimes train`");
+  }
+  const std::shared_ptr<const RegimeDraft> draft = read_study(folder / file_names::config).regimes;
+  if (!draft) throw InputError((folder / file_names::config).string() + " has no [regimes] table");
+  return *draft;
+}
+
+// Whether every index that a reader takes from the file is in range.
+bool is_whole(const RegimeResults& results, const RegimeSettings& settings, std::size_t variants) {
+  const Frame& frame = results.frame;
+  const auto is_state = [&](int state) { return state >= 0 && state < std::ssize(settings.family.model.states); };
+  const auto is_run = [&](int run) { return run >= 0 && run / settings.seeds < int(variants); };
+  const auto fits = [&](const Exhibit& exhibit) {
+    return is_run(exhibit.run) && exhibit.curves.size() == results.outline.curves.size();
+  };
+  return frame.dt > 0 && frame.training > 0 && frame.window == settings.window && frame.window <= frame.samples &&
+         frame.samples <= max_samples && !frame.observed.empty() && std::ranges::all_of(frame.observed, is_state) &&
+         frame.states.size() == settings.family.model.states.size() &&
+         frame.window_states.size() == frame.observed.size() && frame.window_low.size() == frame.window_size() &&
+         frame.window_high.size() == frame.window_size() && results.variants.size() == variants &&
+         is_state(results.outline.state) && results.outline.parameters.size() == results.outline.curves.size() &&
+         std::ranges::all_of(results.exhibits, fits) && is_run(std::max(results.predictor.run, 0));
+}
+
+}  // namespace
+
+std::vector<double> VariantResult::values(const std::string& measure) const {
+  std::vector<double> found;
+  for (const Measures& run : runs) {
+    if (run.contains(measure)) found.push_back(run.at(measure));
+  }
+  return found;
+}
+
+Estimate VariantResult::estimate(const std::string& measure) const {
+  const std::vector<double> found = values(measure);
+  const int count = static_cast<int>(found.size());
+  if (count == 0) return {};
+  const double mean = std::accumulate(found.begin(), found.end(), 0.0) / count;
+  if (count == 1) return {mean};
+  double squares = 0;
+  for (const double value : found) squares += (value - mean) * (value - mean);
+  const double reach = student_quantile(count - 1) * std::sqrt(squares / (count - 1) / count);
+  return {mean, std::max(mean - reach, 0.0), mean + reach};  // no measure is negative
+}
+
+int VariantResult::diverged() const { return static_cast<int>(std::ranges::count_if(runs, &Measures::empty)); }
+
+std::string RegimeResults::to_json() const { return nlohmann::json(*this).dump() + '\n'; }
+
+RegimeFolder::RegimeFolder(std::filesystem::path folder)
+    : path(std::move(folder)),
+      settings(recorded_draft(path)),
+      variants(settings.variants()),
+      record(JobRecord::from_json(read_input(path / file_names::record), (path / file_names::record).string())) {
+  const std::filesystem::path file = path / file_names::measures;
+  try {
+    nlohmann::json::parse(read_input(file)).get_to(results);
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError(fmt::format("{} is damaged: {}", file.string(), error.what()));
+  }
+  if (!is_whole(results, settings, variants.size())) throw InputError(file.string() + " does not match config.toml");
+}
+
+bool RegimeFolder::is_one(const std::filesystem::path& folder) { return exists(folder / file_names::measures); }
+
+std::string RegimeFolder::label(std::size_t variant) const {
+  const auto& [method, objective] = variants[variant];
+  std::string text(name_of(method));
+  if (settings.alphas.size() > 1) text += fmt::format(", alpha {}", objective.alpha);
+  if (settings.betas.size() > 1 && has_metric_loss(method)) text += fmt::format(", beta {}", objective.beta);
+  if (settings.margins.size() > 1 && has_metric_loss(method)) text += fmt::format(", margin {}", objective.margin);
+  return text;
+}
+
+StatePlace::StatePlace(const RegimeSettings& settings, int run) : row(run) {
+  for (std::size_t k = 0; row >= rows; ++k) {
+    row -= rows;
+    const std::size_t metrics =
+        has_metric_loss(settings.methods.at(k)) ? settings.betas.size() * settings.margins.size() : 1;
+    rows = static_cast<int>(settings.alphas.size() * metrics) * settings.seeds;
+    file = settings.methods.size() == 1 ? "state.safetensors" : fmt::format("state-{:04}.safetensors", k);
+  }
+}
+
+}  // namespace pinnfleet::regimes
