@@ -97,7 +97,7 @@ struct Design {
   int times = 32;          // drawn for each of them
   int free_times = 0;      // how many of those fall between the samples, and so serve the physics alone
   double supervision = 0;  // the weight, beside the metric loss, of the squared error of code[0] as the parameter
-  Schedule schedule;
+  Schedule schedule{};
 
   [[nodiscard]] constexpr bool encodes() const { return lstm.hidden > 0; }
   [[nodiscard]] constexpr int head_offset() const { return lstm.weight_count(); }
