@@ -97,6 +97,9 @@ struct Design {
   int times = 32;          // drawn for each of them
   int free_times = 0;      // how many of those fall between the samples, and so serve the physics alone
   double supervision = 0;  // the weight, beside the metric loss, of the squared error of code[0] as the parameter
+  // Whether each trajectory is joined by a blend of its code and parameter with its neighbour's in the batch. A blend
+  // must start at the blend of their starts, and solve the equations from there.
+  bool blends = false;
   Schedule schedule{};
 
   [[nodiscard]] constexpr bool encodes() const { return lstm.hidden > 0; }

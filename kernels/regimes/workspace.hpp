@@ -80,11 +80,12 @@ struct Workspace {
   Launch<Real> launch;
   Record* record;
   Real* state;
-  int columns;  // the batch, padded
+  int columns;  // the batch and its blends, padded
 
   Real* weights;
   Real* gradient;
   int* members;  // the batch's trajectories; the padding repeats the last
+  Real* blends;  // for each member, the share of its neighbour in their blend
   Rows<Real> ones;
   Layers<Real> generator, head;
   LstmArrays<Real> lstm;
@@ -118,7 +119,7 @@ struct Workspace {
       }
       return arrays;
     };
-    columns = round_up(design.batch, pack_padding);
+    columns = round_up(design.batch * (design.blends ? 2 : 1), pack_padding);
     const int ring = launch.tiling.ring * columns;
     const int generated_count = design.generates_weights ? design.generator.weight_count() : 0;
     const int metric_rows = design.encodes() ? columns : 0;
@@ -131,6 +132,7 @@ struct Workspace {
 
     // In falling order of their need to be on chip.
     members = arena.take<int>(columns, true);
+    blends = arena.take<Real>(design.batch, true);
     ones = rows(1, std::max(tile, columns), true);
     shares = rows(2, tile, true);
     tallies = rows(3, tile, true);

@@ -180,6 +180,7 @@ TEST_P(BackendTest, RegimeGradientAtRandomTimesMatchesDifferences) {
   RegimeCase problem = small_case();
   problem.design.times = 6;
   problem.design.free_times = 2;
+  problem.design.blends = true;
   problem.objective.margin = 5;  // no triplet is near its kink
   const Rig rig(backend(), problem);
   const RegimeRun start = run_of(problem);

@@ -72,3 +72,32 @@ PINNFLEET_INLINE Real parameter_loss(Workspace<Real>& work, int size, Real weigh
   Team::sync();
   return Team::sum(work, work.partials, size) / Real(size);
 }
+
+// Member size + k becomes a blend of members k and k + 1.
+template <class Team, class Real>
+PINNFLEET_INLINE void blend_codes(const Workspace<Real>& work, int size, int step) {
+  const Rows<Real> codes = codes_of(work);
+  Team::for_each(size, [&](int member) {
+    const Real share = uniform_block(work.record->seed, RandomStream::points, step, member)[1] / 2;
+    work.blends[member] = share;
+    for (int k = 0; k < work.launch.design.head.outputs(); ++k) {
+      codes[k][size + member] = codes[k][member] + share * (codes[k][(member + 1) % size] - codes[k][member]);
+    }
+  });
+  Team::sync();
+}
+
+// Hands the blends' adjoints to the members that they were made of.
+template <class Team, class Real>
+PINNFLEET_INLINE void unblend_adjoints(const Workspace<Real>& work, int size) {
+  const Rows<Real> adjoint = work.code_adjoint;
+  const int entries = work.launch.design.head.outputs();
+  for_each_entry<Team>(entries, size, [&](int k, int member) {
+    const int before = (member + size - 1) % size;
+    adjoint[k][member] +=
+        (1 - work.blends[member]) * adjoint[k][size + member] + work.blends[before] * adjoint[k][size + before];
+  });
+  Team::sync();
+  for_each_entry<Team>(entries, size, [&](int k, int member) { adjoint[k][size + member] = 0; });
+  Team::sync();
+}

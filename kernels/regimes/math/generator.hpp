@@ -4,7 +4,8 @@
 // Each kind is stratified: of n times, the k-th is uniform within the k-th of n equal parts of the span.
 template <class Real>
 struct Sampling {
-  int size;  // members
+  int size;          // members
+  int trajectories;  // the members after these are blends, whose only sample is their start
   int times;
   int sampled;
   int longer;  // the members before this one have one time more
@@ -12,6 +13,21 @@ struct Sampling {
   std::uint32_t sequence;
   Real physics_share, data_share;  // of one point in the two means
   Real alpha;
+
+  struct Time {
+    int sample;  // or -1
+    Real place;  // in units of the samples' spacing
+  };
+
+  // Time k of the member's `count`.
+  [[nodiscard]] PINNFLEET_INLINE Time draw(int member, int k, int count, int samples) const {
+    const int with_data = member < trajectories ? sampled : 1;
+    if (k < with_data && (with_data == samples || member >= trajectories)) return {k, Real(k)};
+    const double u = uniform_block(seed, RandomStream::points, sequence, member * (times + 1) + k)[0];
+    if (k >= with_data) return {-1, Real((k - with_data + u) * (samples - 1) / std::max(count - with_data, 1))};
+    const int sample = int((k + u) * samples / with_data);
+    return {sample, Real(sample)};
+  }
 
   // Point p is time p % stride of member p / stride. A generator with a member's own weights needs whole tiles.
   [[nodiscard]] PINNFLEET_INLINE int stride(const Launch<Real>& launch) const {
@@ -46,27 +62,25 @@ PINNFLEET_OUTLINE void place_points(const Workspace<Real>& work, const Sampling<
     const int times = sampling.times + (member < sampling.longer ? 1 : 0);
     const bool real = point / stride < sampling.size && point % stride < times;
     const int k = std::max(std::min(point % stride, times - 1), 0);
-    const bool has_data = k < sampling.sampled;
-    int sample = has_data ? k : 0;
-    Real place = Real(sample);
-    if (!has_data || sampling.sampled != data.samples) {
-      const int draw = member * (sampling.times + 1) + k;
-      const double u = uniform_block(sampling.seed, RandomStream::points, sampling.sequence, draw)[0];
-      if (has_data) sample = int((k + u) * data.samples / sampling.sampled);
-      place = has_data ? Real(sample)
-                       : Real((k - sampling.sampled + u) * (data.samples - 1) / std::max(times - sampling.sampled, 1));
-    }
-    const int trajectory = work.members[member];
+    const auto [sample, place] = sampling.draw(member, k, times, data.samples);
+    const int blend = member - sampling.trajectories;
+    const std::size_t own = work.members[blend < 0 ? member : blend];
+    const auto read = [&](const Real* array, std::size_t size) {
+      if (blend < 0) return array[own * size];
+      const Real other = array[work.members[(blend + 1) % sampling.trajectories] * size];
+      return array[own * size] + work.blends[blend] * (other - array[own * size]);
+    };
     const Real elapsed = place * data.dt;
     work.shares[0][i] = real ? sampling.physics_share : 0;
-    work.shares[1][i] = real && has_data ? sampling.data_share : 0;
+    work.shares[1][i] = real && sample >= 0 ? sampling.data_share : 0;
     file.points(loss_input::elapsed)[i] = elapsed;
-    file.points(loss_input::parameter)[i] = data.parameters[trajectory];
+    file.points(loss_input::parameter)[i] = read(data.parameters, 1);
     file.points(loss_input::physics_weight)[i] = sampling.alpha * work.shares[0][i];
     file.points(loss_input::data_weight)[i] = work.shares[1][i];
     for (int state = 0; state < data.observed; ++state) {
-      const std::size_t at = (std::size_t(trajectory) * data.samples + sample) * data.observed + state;
-      file.points(loss_input::targets + state)[i] = data.values == nullptr ? 0 : data.values[at];
+      const int entry = std::max(sample, 0) * data.observed + state;
+      file.points(loss_input::targets + state)[i] =
+          data.values == nullptr ? 0 : read(data.values + entry, std::size_t(data.samples) * data.observed);
     }
     inputs[0][i] = Real(design.time_offset) + Real(design.time_rate) * elapsed;
     for (int entry = 0; entry < code_inputs; ++entry) inputs[1 + entry][i] = codes[entry][member];

@@ -56,17 +56,21 @@ PINNFLEET_INLINE StepSample step_gradient(Workspace<Real>& work, int step) {
   const bool to_code = phase != Phase::generator && design.head.layers > 0;
   if (phase != Phase::metric) {
     const int sampled = design.times - design.free_times;
-    const Sampling<Real> sampling = {size,
+    const int members = design.blends ? 2 * size : size;
+    const Sampling<Real> sampling = {members,
+                                     size,
                                      design.times,
                                      sampled,
                                      0,
                                      seed,
                                      std::uint32_t(step),
-                                     1 / Real(size * design.times),
+                                     1 / Real(members * design.times),
                                      1 / Real(size * sampled),
                                      Real(objective.alpha)};
+    if (design.blends) blend_codes<Team>(work, size, step);
     sample.loss += for_each_tile<Team>(work, sampling, loss_output::objective,
                                        [&](int point) { backward_tile<Team>(work, sampling, point, to_code); });
+    if (design.blends && to_code) unblend_adjoints<Team>(work, size);
   }
   if (to_code) encode_backward<Team>(work);
   return sample;

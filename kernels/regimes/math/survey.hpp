@@ -13,6 +13,7 @@ PINNFLEET_OUTLINE void survey_run(Workspace<Real>& work, double* results) {
   encode_in_batches<Team>(work, survey.first, survey.count, [&](int done, int size) {
     // The points are the same for every run.
     const Sampling<Real> sampling = {size,
+                                     size,
                                      random ? survey.points / survey.count : data.samples,
                                      random ? 0 : data.samples,
                                      random ? survey.points % survey.count - done : 0,

@@ -8,7 +8,7 @@ PINNFLEET_OUTLINE Real triplet_loss(Workspace<Real>& work, Rows<Real> codes, int
   using V = typename Team::Pack;
   constexpr Real far = 1e30F;  // a pair of the other kind is never active
   const int latent = work.launch.design.latent();
-  const int columns = work.columns;
+  const int columns = round_up(size, pack_padding);
   const Real margin = Real(work.record->objective.margin);
   const int* const regimes = work.launch.data.regimes;
   const int* const members = work.members;
