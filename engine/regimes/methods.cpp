@@ -73,7 +73,8 @@ void follow_paper(Recipe& recipe, const RegimeSettings& settings, const Frame& f
 void follow_best(Recipe& recipe, const RegimeSettings& settings, const Frame& frame, Method method) {
   const int usual_steps = 30000;
   Design& design = recipe.design;
-  design.batch = 64;
+  design.batch = 32;
+  design.blends = design.encodes();
   design.times = 8;
   if (method == Method::hyper) std::swap(design.batch, design.times);
   design.time_offset = -1;
@@ -95,7 +96,7 @@ void follow_best(Recipe& recipe, const RegimeSettings& settings, const Frame& fr
 
 }  // namespace
 
-Objective default_objective(Preset preset) { return preset == Preset::paper ? Objective() : Objective{1, 0.01, 0.2}; }
+Objective default_objective(Preset preset) { return preset == Preset::paper ? Objective() : Objective{3, 0.01, 0.2}; }
 
 Recipe::Recipe(const RegimeSettings& settings, const Frame& frame, Method method) {
   const bool best = settings.preset == Preset::best;
