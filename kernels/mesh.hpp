@@ -11,8 +11,8 @@
 namespace pinnfleet {
 
 constexpr int mesh_check_interval = 16;   // steps
-constexpr int mesh_retry_interval = 128;  // steps after which a run that went direct tries panels again
-constexpr float mesh_aim = 0.5F;          // the share of the allowed squared error to plan for
+constexpr int mesh_retry_interval = 128;  // steps after which a run that went dense or direct tries few panels again
+constexpr float mesh_aim = 0.3F;          // the share of the allowed squared error to plan for
 
 // The limits within which a backend evaluates nodes.
 struct MeshLimits {
@@ -23,6 +23,8 @@ struct MeshLimits {
   [[nodiscard]] constexpr int fill(int panels) const {
     return (round_up(node_count(panels), granule) - 1) / panel_gaps;
   }
+  // With a ninth as many nodes as points, their rounding averages to within three times that of direct evaluation.
+  [[nodiscard]] constexpr int dense_panels() const { return fill(divide_up(points, 9 * panel_gaps)); }
   // Beyond this, direct evaluation is about as fast.
   [[nodiscard]] constexpr int most_panels() const {
     const int nodes = points * 3 / 4 / granule * granule;
@@ -30,8 +32,10 @@ struct MeshLimits {
   }
 };
 
-PINNFLEET_INLINE void start_mesh(Mesh& mesh, const MeshLimits& limits) {
+PINNFLEET_INLINE void start_mesh(Mesh& mesh, const MeshLimits& limits, bool dense) {
+  mesh.dense = dense ? 1 : 0;
   mesh.panels = std::min(limits.fill(6), limits.most_panels());
+  if (dense) mesh.panels = limits.dense_panels() <= limits.most_panels() ? limits.dense_panels() : 0;
   mesh.adjoint_floors = {};
   for (int p = 1; p <= mesh.panels; ++p) mesh.edges[p] = float(p) / float(mesh.panels);
 }
@@ -56,6 +60,7 @@ PINNFLEET_OUTLINE inline void adapt_mesh(Mesh& mesh, MeshLimits limits, bool fai
   const auto holding = [&](float count) { return limits.fill(static_cast<int>(std::ceil(count))); };
   int panels = holding(total);
   if (panels < mesh.panels) panels = std::min(holding(total / hysteresis), mesh.panels);
+  if (mesh.dense != 0) panels = std::max(panels, limits.dense_panels());
   if (failed) panels = std::max(panels, limits.fill(mesh.panels + 1));
   if (panels > limits.most_panels()) {
     if (failed && mesh.panels == limits.most_panels()) {

@@ -23,6 +23,7 @@ struct Mesh {
   static constexpr int max_panels = 51;
 
   int panels = 0;                             // 0 while the network is evaluated directly
+  int dense = 0;                              // 1 while the residual is so small that rounding calls for many nodes
   std::array<float, 2> adjoint_floors{};      // low envelopes of the mean squared adjoint, plain and weighted
   std::array<float, max_panels + 1> edges{};  // as shares of the span
   std::array<float, max_panels> excess{};     // each panel's squared error over what is allowed, at the last check

@@ -39,12 +39,15 @@ SpectralTables<Real> spectral_tables() {
     }
   }
   data.bottomRows(panel_nodes) = data.topRows(panel_nodes) * differentiation();
-  Square fit = data.inverse();
-  for (int d = 0; d < 2; ++d) {
+  std::array<Square, SpectralTables<Real>::kinds> fits = {data.inverse(), differentiation() * data.inverse(),
+                                                          Square::Zero(panel_terms, panel_terms)};
+  fits.back().topRightCorner(panel_nodes, panel_nodes) = Square(data.topLeftCorner(panel_nodes, panel_nodes)).inverse();
+  for (std::size_t kind = 0; kind < fits.size(); ++kind) {
     for (int j = 0; j < panel_terms; ++j) {
-      for (int k = 0; k < panel_terms; ++k) tables.fit[d][j][k] = tables.unfit[d][k][j] = static_cast<Real>(fit(k, j));
+      for (int k = 0; k < panel_terms; ++k) {
+        tables.fit[kind][j][k] = tables.unfit[kind][k][j] = static_cast<Real>(fits[kind](k, j));
+      }
     }
-    fit = differentiation() * fit;
   }
   return tables;
 }

@@ -29,10 +29,12 @@ template <class Real>
 struct SpectralTables {
   using Matrix = std::array<std::array<Real, panel_terms>, panel_terms>;
 
-  // fit[d][j][k]: what datum j (the values, then the slopes, on [-1, 1]) adds to term k of the interpolant (d = 0) or
-  // of its derivative (d = 1).
-  std::array<Matrix, 2> fit;
-  std::array<Matrix, 2> unfit;                                      // their transposes
+  enum Kind { interpolant, derivative, slopes_alone, kinds };
+
+  // fit[kind][j][k]: what datum j (the values, then the slopes, on [-1, 1]) adds to term k of the interpolant, of its
+  // derivative, or of the polynomial through the slopes alone.
+  std::array<Matrix, kinds> fit;
+  std::array<Matrix, kinds> unfit;                                  // their transposes
   std::array<std::array<Real, panel_terms>, panel_gaps> at_probes;  // each Chebyshev polynomial
   std::array<Real, panel_nodes> nodes;                              // on [0, 1]
   std::array<Real, panel_gaps> probes;                              // likewise

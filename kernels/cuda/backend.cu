@@ -28,7 +28,8 @@ __global__ void multiply_add_loop(int rounds, float factor, float* result) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, Math math) : device_(device), math_(math == Math::automatic ? Math::fma : math) {
+  // The tensor cores measured faster on an H100; see docs/performance.md.
+  CudaBackend(int device, Math math) : device_(device), math_(math == Math::automatic ? Math::tf32x3 : math) {
     int count = 0;
     check(cudaGetDeviceCount(&count), "find a GPU");
     if (device < 0 || device >= count) {

@@ -14,8 +14,8 @@ namespace pinnfleet::cuda {
 // only the thread that wrote them reads again, stay in device memory, where L2 serves them.
 template <class Real>
 struct FusedPlan {
-  static constexpr int tile = 16;  // sites
-  static constexpr int group_size = 4 * tile;
+  static constexpr int tile = 16;               // sites
+  static constexpr int group_size = 13 * tile;  // 1,025 sites go in five groups
   static constexpr int header = round_up<int>(sizeof(Context<Real>) / sizeof(Real) + 32, pack_padding);
 
   // In Reals, from the start of shared memory. The weights follow the header.

@@ -2,22 +2,25 @@
 // panel and row → jets at the points. See kernels/spectral_tables.hpp.
 //
 // Each channel but the last is fitted to its own values and to the next channel as slopes. The last is the derivative
-// of the one before. So no channel differentiates rounding errors more than once.
+// of the one before. So no channel differentiates rounding errors more than once. On a dense mesh none does:
+// there the last channel is fitted to its own values alone.
 
 // How the series of one row is made on one panel.
 template <class Real>
 struct SeriesSource {
-  const typename SpectralTables<Real>::Matrix& fit;
+  using Tables = SpectralTables<Real>;
+
+  int kind;
   int value_row;  // the slopes are `outputs` rows further on
-  bool differentiated;
   Real value_factor, slope_factor;
 
   PINNFLEET_INLINE static SeriesSource of(const Context<Real>& context, int panel, int row) {
     const Task<Real>& task = context.task;
     const Real half_span =
         (context.edges[panel + 1] - context.edges[panel]) * Real(context.run.settings.time_scale) / 2;
-    if (row < task.rows - task.network.outputs) return {task.tables->fit[0], row, false, 1, half_span};
-    return {task.tables->fit[1], row - task.network.outputs, true, 1 / half_span, 1};
+    if (row < task.rows - task.network.outputs) return {Tables::interpolant, row, 1, half_span};
+    return {context.run.mesh.dense ? Tables::slopes_alone : Tables::derivative, row - task.network.outputs,
+            1 / half_span, 1};
   }
 };
 
@@ -49,16 +52,17 @@ PINNFLEET_INLINE void fit_series(const Context<Real>& context, Real* series) {
     const auto source = SeriesSource<Real>::of(context, panel, index % rows);
     const Real* const values = context.jets + source.value_row * context.jets_stride + panel * panel_gaps;
     const Real* const slopes = values + context.task.network.outputs * context.jets_stride;
+    const auto& fit = context.task.tables->fit[source.kind];
     // Values are taken from the first one, or the large entries of the matrix would have to cancel it.
     Team::for_each_lane(0, panel_terms, [&](auto at) {
       V from_values(0);
       V from_slopes(0);
 #pragma unroll
       for (int j = 0; j < panel_nodes; ++j) {
-        if (j > 0) from_values = mul_add(at.load(source.fit[j].data(), 0), V(values[j] - values[0]), from_values);
-        from_slopes = mul_add(at.load(source.fit[panel_nodes + j].data(), 0), V(slopes[j]), from_slopes);
+        if (j > 0) from_values = mul_add(at.load(fit[j].data(), 0), V(values[j] - values[0]), from_values);
+        from_slopes = mul_add(at.load(fit[panel_nodes + j].data(), 0), V(slopes[j]), from_slopes);
       }
-      const V offset = at.split(1, source.differentiated ? 0 : values[0], 0);
+      const V offset = at.split(1, source.kind == SpectralTables<Real>::interpolant ? values[0] : 0, 0);
       at.store(series + index * panel_terms,
                mul_add(from_values, V(source.value_factor), mul_add(from_slopes, V(source.slope_factor), offset)));
     });
@@ -76,7 +80,7 @@ PINNFLEET_INLINE void unfit_series(Context<Real>& context, const Real* moments, 
   const int panels = context.run.mesh.panels;
   Team::for_each_group(panels * rows, [&](int index) {
     const auto source = SeriesSource<Real>::of(context, index / rows, index % rows);
-    const auto& transposed = context.task.tables->unfit[source.differentiated ? 1 : 0];
+    const auto& transposed = context.task.tables->unfit[source.kind];
     Team::for_each_lane(0, panel_terms, [&](auto at) {
       V sum(0);
 #pragma unroll

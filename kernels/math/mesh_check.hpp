@@ -10,8 +10,8 @@
 // - Both again, weighted by the input s, in proportion to which the network's derivatives in its weights can grow.
 // - That of the last channel. The gradient interpolates those derivatives too, and they must be resolved even while the
 //   residual is large.
-// Part of the error is the network's own rounding, which differentiation magnifies. Shorter panels only add to it in
-// the last channel, where it has a wider limit, beyond which the run goes direct. In the others more nodes average it.
+// Part of the error is the network's own rounding. More nodes average it in the lower channels, but add to it in the
+// last, where differentiation magnifies it. Once the residual is so small that no mesh suits both, the mesh goes dense.
 
 // Integrals of squares over one panel.
 struct PanelErrors {
@@ -20,7 +20,8 @@ struct PanelErrors {
 
   std::array<float, 3> sizes;
   std::array<float, 5> errors;
-  float rounding;  // the squared error of the last channel but one, beside a node
+  float rounding;        // the squared error of the last channel but one, beside a node
+  float least_rounding;  // what to expect of it from the size of the numbers alone
 };
 
 // The loss program runs on the network's jet, on the interpolated one, and on that with the network's last channel.
@@ -66,14 +67,18 @@ PINNFLEET_INLINE PanelErrors panel_errors(const Context<Real>& context, const Re
     }
 
     const bool last = row >= rows - outputs;
-    if (!last && (gap != rounding_probe || row < rows - 2 * outputs)) continue;
+    if (row < rows - 2 * outputs) continue;
     const Real exact = context.probe_jets[row * max_nodes + probe];
+    // Rounding the first layer's products acts as a jitter of the time.
+    constexpr Real unit = std::numeric_limits<Real>::epsilon();
+    add(result.least_rounding, Real(1) / panel_gaps, unit * exact * (last ? site / context.inverse_time_scale : 1));
+    if (!last && gap != rounding_probe) continue;
     const Real error = interpolate_at_probe(context, series, probe, row) - exact;
     if (last) {
       add(result.sizes[PanelErrors::last_channel], length, exact);
       add(result.errors[PanelErrors::last_channel], length, error);
     } else {
-      result.rounding += float(error * error);
+      add(result.rounding, 1, error);
     }
   }
   return result;
@@ -83,8 +88,8 @@ PINNFLEET_INLINE PanelErrors panel_errors(const Context<Real>& context, const Re
 PINNFLEET_OUTLINE inline bool judge_mesh(Mesh& mesh, MeshLimits limits, const PanelErrors* panels, float span) {
   constexpr float adjoint_tolerance = 5e-3F;
   constexpr float lower_tolerance = 4e-4F;  // at 1,024 points
-  constexpr float channel_tolerance = 5e-4F;
-  constexpr float rounding_tolerance = 0.02F;
+  constexpr float channel_tolerance = 4e-4F;
+  constexpr float rounding_tolerance = 0.015F;
   // From `rounding` to its part of the last channel's squared error, on a panel of length 1; and the margin on that.
   constexpr float rounding_gain = 60;
   constexpr float rounding_margin = 8;
@@ -96,7 +101,7 @@ PINNFLEET_OUTLINE inline bool judge_mesh(Mesh& mesh, MeshLimits limits, const Pa
 #pragma unroll 1
   for (int p = 0; p < mesh.panels; ++p) {
     for (int k = 0; k < 3; ++k) total.sizes[k] += panels[p].sizes[k];
-    for (int k = 0; k < 3; ++k) total.errors[k] += panels[p].errors[k];
+    for (int k = 0; k < 5; ++k) total.errors[k] += panels[p].errors[k];
     total.rounding += panels[p].rounding;
   }
   Sizes floors = total.sizes;
@@ -112,37 +117,45 @@ PINNFLEET_OUTLINE inline bool judge_mesh(Mesh& mesh, MeshLimits limits, const Pa
   };
 
   const float strictness = std::max(float(limits.points) / 1024, 1.F);
-  // With a ninth as many nodes as points, rounding is within three times that of direct evaluation.
-  const float unaveraged = 9 * node_count(mesh.panels) < limits.points ? 1 / float(2 * mesh.panels) : 0;
+  const auto lower_excess = [&](const PanelErrors& part, const Sizes& sizes) {
+    return mesh.dense != 0 ? 0 : strictness * adjoint_excess(&part.errors[PanelErrors::lower], sizes, lower_tolerance);
+  };
+  // The share of the lower channels' rounding that the nodes do not average away, and whether more nodes may try.
+  const float unaveraged = mesh.panels < limits.dense_panels() ? 1 / (2 * float(mesh.panels)) : 0;
+  const bool averaging = adjoint_excess(total.errors.data(), floors, rounding_tolerance / 2) < 1;
   float excess_now = 0;
   float all_rounding = 0;
 #pragma unroll 1
   for (int p = 0; p < mesh.panels; ++p) {
     const PanelErrors& panel = panels[p];
     const float channel_error = panel.errors[PanelErrors::last_channel];
-    const auto lower_excess = [&](const Sizes& sizes) {
-      return strictness * adjoint_excess(&panel.errors[PanelErrors::lower], sizes, lower_tolerance);
-    };
     const auto excess = [&](const Sizes& sizes) {
-      return adjoint_excess(panel.errors.data(), sizes, adjoint_tolerance) + lower_excess(sizes) +
+      return adjoint_excess(panel.errors.data(), sizes, adjoint_tolerance) + lower_excess(panel, sizes) +
              over(channel_error, sizes[PanelErrors::last_channel], channel_tolerance);
     };
     // One probe says little of a panel's rounding, so the mean of all has an equal say.
-    const float rounding = rounding_gain * (panel.rounding + total.rounding / float(mesh.panels)) / 2 /
-                           ((mesh.edges[p + 1] - mesh.edges[p]) * span * span);
+    const float sampled = (panel.rounding + total.rounding / float(mesh.panels)) / 2;
+    const float rounding = mesh.dense != 0 ? 0
+                                           : rounding_gain * std::max(sampled, panel.least_rounding) /
+                                                 ((mesh.edges[p + 1] - mesh.edges[p]) * span * span);
     all_rounding += rounding;
     const float share = channel_error > rounding_margin * rounding ? 1 - rounding_margin * rounding / channel_error : 0;
     excess_now += share * excess(total.sizes);
     // Where rounding hides the interpolation's error, the panel lengthens with care.
     const float hidden = std::min(excess(floors) / 100, mesh_aim / 4 / float(mesh.panels));
-    mesh.excess[p] = std::max({share * excess(floors), hidden, unaveraged * lower_excess(floors)});
+    mesh.excess[p] =
+        std::max({share * excess(floors), hidden, averaging ? unaveraged * lower_excess(panel, floors) : 0});
   }
 
-  if (excess_now <= 1 && adjoint_excess(total.errors.data(), total.sizes, rounding_tolerance) <= 1) return true;
+  const bool within = adjoint_excess(total.errors.data(), total.sizes, rounding_tolerance) <= 1 &&
+                      unaveraged * lower_excess(total, total.sizes) <= 2;
+  if (excess_now <= 1 && within) return true;
   if (excess_now > 1 || total.errors[PanelErrors::last_channel] > 3 * all_rounding) {
     adapt_mesh(mesh, limits, true);
+  } else if (mesh.dense == 0) {
+    start_mesh(mesh, limits, true);
   } else {
-    mesh.panels = 0;  // rounding is to blame, or something is not finite
+    mesh.panels = 0;  // something is not finite
   }
   return false;
 }

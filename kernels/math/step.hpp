@@ -28,10 +28,10 @@ PINNFLEET_INLINE void begin_step(Context<Real>& context) {
     const MeshLimits limits = {Team::granule, context.task.points};
     if (context.task.evaluation == Evaluation::direct || run.step == settings.steps) {
       run.mesh.panels = 0;
-    } else if (run.mesh.panels > 0) {
-      if (context.checked) adapt_mesh(run.mesh, limits, false);
-    } else if (run.step % mesh_retry_interval == 0) {
-      start_mesh(run.mesh, limits);
+    } else if ((run.mesh.panels == 0 || run.mesh.dense != 0) && run.step % mesh_retry_interval == 0) {
+      start_mesh(run.mesh, limits, false);
+    } else if (run.mesh.panels > 0 && context.checked) {
+      adapt_mesh(run.mesh, limits, false);
     }
   }
   sample_points<Team>(context);
