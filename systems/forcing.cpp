@@ -62,7 +62,8 @@ Program phase_program(const Model& model) {
 
 }  // namespace
 
-std::vector<Break> forcing_breaks(const Model& model, const Scenario& scenario, double end, std::size_t limit) {
+std::vector<Break> forcing_breaks(const Model& model, const Scenario& scenario, double end, std::size_t limit,
+                                  int samples) {
   if (!model.depends_on_time) return {};
   const Program program = phase_program(model);
   PointEvaluator evaluate(program, scenario.parameters);
@@ -79,7 +80,6 @@ std::vector<Break> forcing_breaks(const Model& model, const Scenario& scenario, 
   };
 
   // Bisection finds every break between two samples that differ, so also a pulse within a period that floor counts.
-  constexpr int samples = 16381;  // a prime, so that the samples fall into no common period
   const double span = end - scenario.t_start;
   const double finest = span * 1e-18;
   std::vector<Break> breaks;

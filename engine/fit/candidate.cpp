@@ -37,6 +37,21 @@ Candidate::Candidate(const FitProblem& problem, const Observer& observer, std::v
   }
 }
 
+// For an unknown initial value, the state's first measurement is a better guess, if it comes early.
+void Candidate::start_on_data(std::size_t g) {
+  const std::vector<double>& times = group(g).times;
+  if (times.front() > std::lerp(problem_->scenario.t_start, times.back(), 0.1)) return;
+  for (std::size_t j = 0; j < problem_->unknowns.size(); ++j) {
+    const Unknown& unknown = problem_->unknowns[j];
+    if (!unknown.is_start || unknown.shared) continue;
+    double& value = current_.values[g][j];
+    const double measured = std::clamp(measured_state(problem_->data, group(g), unknown.index, 0).value_or(value),
+                                       unknown.low, unknown.high);
+    if (measured * value > 0 || !tactic_.geometric) value = measured;
+    cuts_[g].sizes[unknown.index] = std::abs(value);
+  }
+}
+
 void Candidate::cut_into_segments() {
   constexpr std::size_t most_starts = 200;  // values, which a dense matrix must hold
   for (std::size_t g = 0; g < groups_.size(); ++g) {
@@ -44,6 +59,7 @@ void Candidate::cut_into_segments() {
     const std::size_t count = std::max<std::size_t>(std::min({times / 2, 6 + times / 10, most_starts / states_}), 1);
     cuts_[g].ends.clear();
     for (std::size_t k = 1; k <= count; ++k) cuts_[g].ends.push_back(k * times / count - 1);
+    start_on_data(g);
     current_.values[g].insert(current_.values[g].begin(), first_unknown(g), 0);
   }
 }

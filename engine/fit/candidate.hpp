@@ -80,6 +80,7 @@ class Candidate {
   [[nodiscard]] std::vector<int> columns_of(std::size_t g, std::size_t k) const;
   [[nodiscard]] PerGroup step_scales() const;
   [[nodiscard]] double moved(const Unknown& unknown, double value, double& step) const;
+  void start_on_data(std::size_t g);
   void add_measurements(std::size_t g, std::size_t k, const std::vector<double>& rows);
   void add_gap(std::size_t g, std::size_t k, const std::vector<double>& rows);
 

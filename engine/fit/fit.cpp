@@ -144,8 +144,9 @@ void verify(const FitProblem& problem, const Observer& observer, std::size_t g, 
   for (const Observation& seen : group.observations) {
     const double fitted = quantities[seen.series * (1 + observer.variables()) * group.times.size() + seen.time];
     if (problem.log_loss && fitted <= 0) {
-      fail(fmt::format("the model gives {} = {:.3g} at t = {}, which has no logarithm; leave that measurement out",
-                       problem.data.series[seen.series].name, fitted, group.times[seen.time]));
+      fit.problem =
+          fmt::format("the model gives {} = {:.3g} at t = {}, which has no logarithm; leave that measurement out",
+                      problem.data.series[seen.series].name, fitted, group.times[seen.time]);
     }
     const double residual = observer.misfit(seen, fitted).first;
     mismatch += std::pow(residual - claimed[fit.residuals.size()], 2);
@@ -178,6 +179,13 @@ double explained_share(const FitProblem& problem, const Observer& observer, cons
 }
 
 void add_warnings(const FitProblem& problem, const Observer& observer, FitResult& result) {
+  for (int k = 0; k < std::ssize(problem.data.series); ++k) {
+    const auto has_it = [&](const Group& group) {
+      return std::ranges::count(group.observations, k, &Observation::series) > 0;
+    };
+    if (std::ranges::any_of(problem.data.groups, has_it)) continue;
+    result.warnings.push_back(fmt::format("the column {} holds no measurement", problem.data.series[k].column));
+  }
   for (std::size_t g = 0; g < result.groups.size(); ++g) {
     const GroupFit& fit = result.groups[g];
     const std::string place = fit.name.empty() ? "" : "group " + fit.name + ": ";

@@ -92,6 +92,24 @@ void check_sizes(const FitData& data) {
   }
 }
 
+void check_logarithms(const FitProblem& problem) {
+  const Scenario& scenario = problem.scenario;
+  for (const Group& group : problem.data.groups) {
+    for (const Observation& seen : group.observations) {
+      const Series& series = problem.data.series[seen.series];
+      if (group.times[seen.time] > scenario.t_start) break;
+      if (series.quantity >= std::ssize(scenario.x0) || scenario.x0[series.quantity] > 0 ||
+          std::ranges::count(problem.unknowns, start_key(series.name), &Unknown::name) > 0) {
+        continue;
+      }
+      throw InputError(
+          fmt::format("{0} is measured at the start, where the model's {1} has no logarithm; leave that "
+                      "measurement out, or estimate {0}(0)",
+                      series.name, scenario.x0[series.quantity]));
+    }
+  }
+}
+
 void check_counts(const FitProblem& problem) {
   const auto require = [](std::int64_t measured, std::int64_t unknown, const std::string& where) {
     if (measured >= unknown) return;
@@ -151,6 +169,7 @@ FitProblem::FitProblem(const FitRequest& request)
     }
     if (!t_end_given) scenario.t_end = last;
     if (!log_loss && request.sigma.empty()) check_sizes(data);
+    if (log_loss) check_logarithms(*this);
     check_counts(*this);
   });
 }

@@ -49,6 +49,8 @@ void SegmentTrainer::add_tasks(const Segment& segment, double tolerance, std::ve
 
 // Once for each set of parameters.
 void SegmentTrainer::add_breaks(std::vector<MarchTask>& tasks) const {
+  constexpr int samples = 1021;  // the verification looks closer
+  constexpr std::size_t most_breaks = 20'000;
   std::map<std::vector<double>, std::size_t> places;
   std::vector<Scenario> scenarios;
   for (const MarchTask& task : tasks) {
@@ -56,8 +58,10 @@ void SegmentTrainer::add_breaks(std::vector<MarchTask>& tasks) const {
     scenarios.emplace_back(problem_.scenario).parameters = task.scenario.parameters;
   }
   std::vector<std::shared_ptr<const std::vector<Break>>> breaks(scenarios.size());
-  parallel_for(breaks.size(), problem_.model->depends_on_time ? threads_ : 1,
-               [&](std::size_t k) { breaks[k] = breaks_of(*problem_.model, scenarios[k]); });
+  parallel_for(breaks.size(), problem_.model->depends_on_time ? threads_ : 1, [&](std::size_t k) {
+    breaks[k] = std::make_shared<const std::vector<Break>>(
+        forcing_breaks(*problem_.model, scenarios[k], scenarios[k].t_end, most_breaks, samples));
+  });
   for (MarchTask& task : tasks) task.breaks = breaks[places[task.scenario.parameters]];
 }
 

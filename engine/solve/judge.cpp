@@ -12,6 +12,8 @@ namespace {
 
 // The share of the tolerance that the error may reach at the times that are checked. The rest is for those between.
 constexpr double checked_share = 0.5;
+// Networks at the limit of float64 err alike, so their differences understate their errors.
+constexpr double witness_margin = 4;
 
 double reach_of(const PiecewiseNetwork& network, const Scenario& scenario) {
   if (network.ends.empty()) return -INFINITY;
@@ -110,7 +112,7 @@ Judgement judge_network(const Model& model, const Scenario& scenario, double tol
     judgement.peaks[k] = std::max(judgement.peaks[k], std::abs(values[at]));
     double& error = errors[at] = std::abs(values[at] - reference.states[at]);
     if (at < std::min(first.size(), second.size()) && error <= doubt_near(reference, n, at)) {
-      error = std::min(error, std::abs(values[at] - first[at]) + std::abs(values[at] - second[at]));
+      error = std::min(error, witness_margin * (std::abs(values[at] - first[at]) + std::abs(values[at] - second[at])));
     }
     tally.add(k, error, reference.states[at], reference.coarse_states[at]);
     if (k + 1 < n) continue;

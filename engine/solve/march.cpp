@@ -125,7 +125,10 @@ class March {
 
     WindowGoal& goal = window.goal;
     goal.length = end_ - start_;
-    goal.tolerance = task_.tolerance + resolution() / goal.length;
+    // The rounding of t blurs any forcing. Without forcing, only a window about as short as that rounding is excused,
+    // so that a jump can be passed.
+    const double blur = resolution() / goal.length;
+    goal.tolerance = task_.tolerance + (model_.depends_on_time ? blur : blur * blur);
     for (int m = 0; m < window_points; ++m) {
       goal.times[m] = std::min(std::max(origin + (start_ + goal.length * collocation_shares()[m]), earliest_), latest);
     }
@@ -222,11 +225,6 @@ std::vector<Marched> Marcher::run(const std::vector<MarchTask>& tasks) {
     }
   });
   return results;
-}
-
-std::shared_ptr<const std::vector<Break>> breaks_of(const Model& model, const Scenario& scenario) {
-  return std::make_shared<const std::vector<Break>>(
-      forcing_breaks(model, scenario, scenario.t_end, training_limit(model)));
 }
 
 int training_limit(const Model& model) {

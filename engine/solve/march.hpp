@@ -55,9 +55,6 @@ class Marcher {
   std::vector<std::unique_ptr<WindowAlgebra>> algebras_;  // a thread makes its own when it first needs it
 };
 
-// The scenario's breaks, for a MarchTask.
-std::shared_ptr<const std::vector<Break>> breaks_of(const Model& model, const Scenario& scenario);
-
 // The trainings that one trajectory may take: some tens of seconds of a core.
 int training_limit(const Model& model);
 

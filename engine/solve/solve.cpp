@@ -38,7 +38,10 @@ class Attempts {
   [[nodiscard]] bool over() const { return over_; }
 
   MarchTask next_march() {
-    if (!next_.breaks) next_.breaks = breaks_of(*model_, next_.scenario);
+    if (!next_.breaks) {
+      next_.breaks = std::make_shared<const std::vector<Break>>(
+          forcing_breaks(*model_, next_.scenario, next_.scenario.t_end, next_.max_trainings));
+    }
     next_.layer = std::make_shared<const HiddenLayer>(task_->seed, best_->attempts);
     // A state that starts at zero has no scale of its own at first.
     constexpr double borrowed_share = 1e-6;

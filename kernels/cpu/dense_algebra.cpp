@@ -6,6 +6,9 @@
 #include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
+#include <vector>
+
+#include "kernels/cpu/matrix_product.hpp"
 
 namespace pinnfleet::cpu {
 namespace {
@@ -13,6 +16,7 @@ namespace {
 using Eigen::Index;
 using Eigen::Map;
 using Eigen::MatrixXd;
+using Functions = Eigen::Array<double, window_width, 1>;
 using Points = Eigen::Array<double, window_points, 1>;
 
 // What lies as [column][row].
@@ -31,16 +35,18 @@ class HostWindowAlgebra final : public WindowAlgebra {
  public:
   explicit HostWindowAlgebra(int states)
       : states_(states),
-        stacked_(2 * points, width),
-        weighted_(2 * points, states * width),
-        normal_(states * width, states * width) {}
+        stacked_(width, 2 * points),
+        weighted_sides_(2 * points, states),
+        normal_(states * width, states * width),
+        weighted_(2 * points * lines_for(states)),
+        product_(width * lines_for(states)) {}
 
   [[nodiscard]] int capacity() const override { return 1; }
 
   void solve(std::span<const WindowSystem> systems) override {
     for (const WindowSystem& system : systems) {
-      stacked_.topRows(points) = by_columns(std::span(system.basis->slopes), points);
-      stacked_.bottomRows(points) = by_columns(std::span(system.basis->values), points);
+      stacked_.leftCols(points) = by_columns(std::span(system.basis->slopes), points).transpose();
+      stacked_.rightCols(points) = by_columns(std::span(system.basis->values), points).transpose();
       fill_normal_matrix(system);
       normal_.diagonal() *= 1 + system.damping;
       project_sides(system);
@@ -52,6 +58,8 @@ class HostWindowAlgebra final : public WindowAlgebra {
   static constexpr Index points = window_points;
   static constexpr Index width = window_width;
 
+  static Index lines_for(Index states) { return (states * width + NumberLine::length - 1) / NumberLine::length; }
+
   [[nodiscard]] Map<const Points> at(std::span<const double> values, Index row, Index column) const {
     return Map<const Points>(&values[(row * states_ + column) * points]);
   }
@@ -59,6 +67,8 @@ class HostWindowAlgebra final : public WindowAlgebra {
   // The lower triangle only.
   void fill_normal_matrix(const WindowSystem& system) {
     for (Index l = 0; l < states_; ++l) {
+      const Index lines = lines_for(states_ - l);
+      Map<MatrixXd> weighted(weighted_[0].numbers.data(), lines * NumberLine::length, 2 * points);
       for (Index k = l; k < states_; ++k) {
         Points slope_slope = Points::Zero();
         Points slope_value = Points::Zero();
@@ -70,36 +80,41 @@ class HostWindowAlgebra final : public WindowAlgebra {
           value_slope += at(system.value_weights, i, l) * at(system.slope_weights, i, k);
           value_value += at(system.value_weights, i, l) * at(system.value_weights, i, k);
         }
-        for (Index h = 0; h < width; ++h) {
-          const Map<const Points> slopes(&stacked_(0, h));
-          const Map<const Points> values(&stacked_(points, h));
-          Map<Points>(&weighted_(0, k * width + h)) = slope_slope * slopes + slope_value * values;
-          Map<Points>(&weighted_(points, k * width + h)) = value_slope * slopes + value_value * values;
+        for (Index m = 0; m < points; ++m) {
+          const Map<const Functions> slopes(&stacked_(0, m));
+          const Map<const Functions> values(&stacked_(0, points + m));
+          Map<Functions>(&weighted((k - l) * width, m)) = slope_slope[m] * slopes + slope_value[m] * values;
+          Map<Functions>(&weighted((k - l) * width, points + m)) = value_slope[m] * slopes + value_value[m] * values;
         }
       }
+      // Most of the work is here, and Eigen is compiled for the oldest instruction set.
+      multiply_lines(stacked_.data(), width, 2 * points, static_cast<int>(lines), weighted_.data(), product_.data());
       const Index rest = (states_ - l) * width;
-      normal_.block(l * width, l * width, rest, width).noalias() = weighted_.rightCols(rest).transpose() * stacked_;
+      normal_.block(l * width, l * width, rest, width) =
+          Map<MatrixXd>(product_[0].numbers.data(), weighted.rows(), width).topRows(rest);
     }
   }
 
   void project_sides(const WindowSystem& system) {
     for (Index side = 0; side * states_ * points < std::ssize(system.sides); ++side) {
       for (Index k = 0; k < states_; ++k) {
-        Map<Points> slope_part(&weighted_(0, k));
-        Map<Points> value_part(&weighted_(points, k));
-        weighted_.col(k).setZero();
+        Map<Points> slope_part(&weighted_sides_(0, k));
+        Map<Points> value_part(&weighted_sides_(points, k));
+        weighted_sides_.col(k).setZero();
         for (Index i = 0; i < states_; ++i) {
           slope_part += at(system.slope_weights, i, k) * at(system.sides, side, i);
           value_part += at(system.value_weights, i, k) * at(system.sides, side, i);
         }
       }
       by_columns(system.solutions, width).middleCols(side * states_, states_).noalias() =
-          stacked_.transpose() * weighted_.leftCols(states_);
+          stacked_.lazyProduct(weighted_sides_);
     }
   }
 
   Index states_;
-  MatrixXd stacked_, weighted_, normal_;
+  Eigen::Matrix<double, width, Eigen::Dynamic> stacked_;  // Bᵀ
+  MatrixXd weighted_sides_, normal_;
+  std::vector<NumberLine> weighted_, product_;
 };
 
 }  // namespace
@@ -111,7 +126,9 @@ void solve_positive_definite(int size, std::span<double> matrix, std::span<doubl
   Map<MatrixXd> in_place = by_columns(matrix, size);
   const Eigen::LLT<Eigen::Ref<MatrixXd>> cholesky(in_place);
   if (cholesky.info() == Eigen::Success) {
-    cholesky.solveInPlace(by_columns(sides, size));
+    // One side at a time, since blocking costs more than it gains at these sizes.
+    for (std::size_t first = 0; first < sides.size(); first += size)
+      cholesky.solveInPlace(Map<Eigen::VectorXd>(&sides[first], size));
   } else {
     std::ranges::fill(sides, NAN);
   }

@@ -74,6 +74,7 @@ TEST(FitData, RefusesBadOptionsByName) {
       {[](FitRequest& r) { r.sigma = {"x=1"}; }, "give one for y too"},
       {[](FitRequest& r) { r.sigma = {"x=1,y=0"}; }, "--sigma"},
       {[](FitRequest& r) { r.observe = {"z=x"}; }, "unknown state or aux quantity 'z'"},
+      {[](FitRequest& r) { r.loss = "log", r.observe = {"y=x"}; }, "the model's 0 has no logarithm"},
       {[](FitRequest& r) { r.loss = "log"; }, "row 2, column y: 0 is not above 0"}};
   for (const auto& [change, message] : cases) {
     FitRequest request = request_for("t,x,y\n0,1,0\n1,0.4,0.6\n");

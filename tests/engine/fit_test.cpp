@@ -155,8 +155,10 @@ TEST(Fit, NamesAnotherOptimumThatIsAsGood) {
 }
 
 TEST(Fit, FailsWhereNoStartCanBeFollowedAndWarnsOfAPoorFit) {
-  const FitResult lost = fitted(exact_request(
-      "par k=1;x'=x^2+1+k^2", "k", [](double t) { return t; }, 9));
+  FitRequest blowing_up = exact_request(
+      "par k=1;x'=x^2+1+k^2", "k", [](double t) { return t; }, 9);
+  blowing_up.starts = 6;
+  const FitResult lost = fitted(blowing_up);
   EXPECT_FALSE(lost.verified());
   EXPECT_TRUE(std::isnan(lost.estimates[0].value));
   const FitResult poor = fitted(exact_request(

@@ -108,6 +108,11 @@ TEST(Solve, TakesFewWindowsForVeryStiffKinetics) {
   EXPECT_NEAR(solution.states(Values{3})[0], 2 * std::exp(-1) / 3, 1e-6);
 }
 
+// Its jumps are a million times faster than its period, and the reference's two tolerances part in them.
+TEST(Solve, FollowsAVeryStiffRelaxationOscillator) {
+  EXPECT_TRUE(solved(one_line_model("x''=1000*(1-x^2)*x'-x;init x=2;@ total=3000")).solved());
+}
+
 TEST(Solve, MeetsTolerancesBeyondTheReferences) {
   for (const double tolerance : {1e-2, 1e-9, 1e-12}) {
     const Solution solution = solved(one_line_model("x''=-x;init x=1"), tolerance);
