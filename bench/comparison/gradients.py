@@ -39,7 +39,9 @@ def verify(ours: Ours, work: Workload) -> None:
     with tempfile.TemporaryDirectory() as scratch, jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
         ours.run([*command, "--steps", 0], Path(scratch, "start"))
         times = SPAN * jnp.arange(1, work.points + 1) / work.points
-        gradient = jax.jit(jax.grad(lambda layers: jax_peer.loss(layers, times, jnp.asarray(C0 / 2), setup.arguments())))
+        gradient = jax.jit(
+            jax.grad(lambda layers: jax_peer.loss(layers, times, jnp.asarray(C0 / 2), setup.arguments()))
+        )
         expected = flat(gradient(layers_of(Path(scratch, "start"), "", work)))
         for evaluation in ("direct", "auto"):
             ours.run([*command, "--steps", 1, "--evaluation", evaluation], Path(scratch, evaluation))
