@@ -2,7 +2,7 @@ add_library(pinnfleet_cuda_loader STATIC loader.cpp)
 target_link_libraries(pinnfleet_cuda_loader PUBLIC pinnfleet_options PRIVATE ${CMAKE_DL_LIBS})
 
 # The tests' emulator compiles these too; schedule.cu, which calls Thrust and CUB, it replaces.
-set(sources backend.cu fused_double_fma.cu fused_float_fma.cu fused_float_tf32x3.cu layered.cu regimes.cu
+set(sources backend.cu fused_double_fma.cu fused_float_fma.cu fused_float_tf32x3.cu inference.cu layered.cu regimes.cu
   window_algebra.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(PINNFLEET_CUDA_SOURCES ${sources} CACHE INTERNAL "")
