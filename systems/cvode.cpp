@@ -165,6 +165,7 @@ class Integrator {
     }
     int stalls = 0;
     for (double elapsed = 0; elapsed < length;) {
+      if (control_.check_stop) control_.check_stop();
       const double previous = elapsed;
       const int flag = CVode(cvode_.get(), length, state_.get(), &elapsed, CV_ONE_STEP);
       last_step_ = elapsed - previous;

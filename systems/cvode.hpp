@@ -7,6 +7,7 @@
 #include "kernels/program.hpp"
 #include "systems/forcing.hpp"
 #include "systems/model.hpp"
+#include "systems/stop_check.hpp"
 
 namespace pinnfleet {
 
@@ -22,6 +23,7 @@ struct StepControl {
   double floor = 0;         // states whose share is zero take least_floor
   double largest_step = 0;  // zero for no limit
   long max_steps = 0;
+  StopCheck check_stop{};  // before each step
 };
 
 struct Integration {

@@ -51,9 +51,11 @@ std::vector<double> peak_shares(const Program& rates, const Scenario& scenario, 
 
 class Comparison {
  public:
-  Comparison(const Model& model, const Scenario& scenario, std::span<const double> times, double agreement)
+  Comparison(const Model& model, const Scenario& scenario, std::span<const double> times, double agreement,
+             const StopCheck& check_stop)
       : model_(model), scenario_(scenario), asked_(times), agreement_(agreement), rates_(rate_program(model)) {
     const double end = times.back();
+    control_.check_stop = check_stop;
     control_.forced = model.depends_on_time;
     std::vector<double> grid;
     for (int k = 0; k < checkpoints; ++k) grid.push_back(std::lerp(scenario.t_start, end, double(k) / checkpoints));
@@ -182,7 +184,7 @@ class Comparison {
 }  // namespace
 
 Reference integrate_reference(const Model& model, const Scenario& scenario, std::span<const double> times,
-                              double agreement) {
+                              double agreement, const StopCheck& check_stop) {
   model.check(scenario);
   double previous = scenario.t_start;
   for (const double time : times) {
@@ -193,7 +195,7 @@ Reference integrate_reference(const Model& model, const Scenario& scenario, std:
     previous = time;
   }
   if (times.empty()) return {.states = {}, .coarse_states = {}, .holds_until = scenario.t_start, .problem = {}};
-  return Comparison(model, scenario, times, agreement).run();
+  return Comparison(model, scenario, times, agreement, check_stop).run();
 }
 
 }  // namespace pinnfleet

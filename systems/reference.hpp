@@ -7,8 +7,11 @@
 #include <vector>
 
 #include "systems/model.hpp"
+#include "systems/stop_check.hpp"
 
 namespace pinnfleet {
+
+constexpr double default_agreement = 1e-4;
 
 struct Reference {
   enum class Outcome {
@@ -32,6 +35,6 @@ struct Reference {
 // result as far as the two agree to `agreement` times each state's magnitude. `times` do not fall, and none lies before
 // t_start (else InputError); scenario.t_end is not read. Safe to call from several threads at once.
 Reference integrate_reference(const Model& model, const Scenario& scenario, std::span<const double> times,
-                              double agreement = 1e-4);
+                              double agreement = default_agreement, const StopCheck& check_stop = {});
 
 }  // namespace pinnfleet
