@@ -30,13 +30,28 @@ if(PINNFLEET_CUDA)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 
+option(PINNFLEET_PYTHON "Build the Python package, as pip does" OFF)
+if(PINNFLEET_TESTS)
+  # The tests take the first Python that has what the package needs.
+  function(check_python usable python)
+    execute_process(COMMAND ${python} -c "import numpy, tqdm" RESULT_VARIABLE failed ERROR_QUIET)
+    if(failed)
+      set(${usable} FALSE PARENT_SCOPE)
+    endif()
+  endfunction()
+  find_program(Python_EXECUTABLE python3 VALIDATOR check_python REQUIRED)
+endif()
+
 add_library(pinnfleet_options INTERFACE)
 target_include_directories(pinnfleet_options INTERFACE ${PROJECT_SOURCE_DIR})
+# A parent project that names no build type would leave the kernels unoptimised.
+target_compile_options(pinnfleet_options INTERFACE "$<$<CONFIG:>:-O3;-DNDEBUG>")
 target_compile_options(pinnfleet_options INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-unknown-pragmas>)
 
 foreach(part kernels systems engine drivers bench)
   add_subdirectory(${part})
 endforeach()
+include(cmake/install.cmake)
 if(PINNFLEET_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -17,9 +17,17 @@ add_subdirectory(report)
 
 add_executable(pinnfleet
   cli/arguments.cpp cli/bench_command.cpp cli/eval_command.cpp cli/job_support.cpp cli/json_output.cpp cli/main.cpp
-  cli/model_commands.cpp cli/progress.cpp cli/regimes_commands.cpp cli/report_command.cpp cli/solve_commands.cpp
+  cli/launcher.cpp cli/model_commands.cpp cli/progress.cpp cli/regimes_commands.cpp cli/report_command.cpp cli/solve_commands.cpp
   cli/text_output.cpp cli/train_command.cpp)
 target_include_directories(pinnfleet PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pinnfleet PRIVATE pinnfleet_engine pinnfleet_report CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(pinnfleet
+  PRIVATE pinnfleet_api pinnfleet_report CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Nothing here is hot, and CLI11 takes long to optimise.
 target_compile_options(pinnfleet PRIVATE -O0)
+# Whatever builds the program leaves all that `cmake --install` needs.
+add_dependencies(pinnfleet pinnfleet_library)
+
+add_subdirectory(mpi)
+if(PINNFLEET_PYTHON OR PINNFLEET_TESTS)
+  add_subdirectory(python)
+endif()

@@ -17,6 +17,7 @@ target_link_libraries(pinnfleet_engine
   PRIVATE pinnfleet_cuda_loader fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Threads::Threads
           ${CSV_LIBRARY} ${XXHASH_LIBRARY})
 target_compile_definitions(pinnfleet_engine PRIVATE PINNFLEET_VERSION="${PROJECT_VERSION}")
+target_sources(pinnfleet_engine PRIVATE merge.cpp rank_folders.cpp ranks.cpp resident_fleet.cpp shard.cpp sitting.cpp)
 # The arithmetic is in the kernels. Higher levels would only lengthen the build.
 target_compile_options(pinnfleet_engine PRIVATE $<$<CONFIG:Release>:-O1>)
 
@@ -30,3 +31,4 @@ set_source_files_properties(solve/window.cpp PROPERTIES COMPILE_OPTIONS "$<$<CON
                                                         SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(regimes)
+add_subdirectory(api)

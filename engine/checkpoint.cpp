@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/blocks.hpp"
@@ -33,16 +34,16 @@ Precision precision_of(const Plan& plan, std::int64_t run) {
 }  // namespace
 
 void write_checkpoint(const std::filesystem::path& file, const Plan& plan, const JobTally& tally,
-                      const Trainer& trainer) {
+                      std::vector<bool> done, const std::function<void(const RunVisitor&)>& for_each_in_flight) {
   AtomicFile out(file);
   append_block(out, layout_text());
   append_block(out, tally.record.to_json());
   append_block(out, bytes_of(tally.skipped_steps));
-  const std::vector<bool>& done = trainer.done();
+  done.resize(plan.study().runs());
   std::string marks((done.size() + 7) / 8, '\0');
   for (std::size_t i = 0; i < done.size(); ++i) marks[i / 8] = static_cast<char>(marks[i / 8] | int(done[i]) << i % 8);
   append_block(out, marks);
-  trainer.for_each_in_flight([&](const NumberedRun& entry) {
+  for_each_in_flight([&](const NumberedRun& entry) {
     const Run& run = entry.run;
     append_block(out, bytes_of(RunHead{entry.number, run.status, run.step, run.mesh, StoredHistory(run.history)}));
     for (const auto* numbers : {&run.weights, &run.adam_m, &run.adam_v}) {
@@ -51,6 +52,11 @@ void write_checkpoint(const std::filesystem::path& file, const Plan& plan, const
   });
   append_block(out, {});
   out.commit();
+}
+
+void write_checkpoint(const std::filesystem::path& file, const Plan& plan, const Checkpoint& checkpoint) {
+  write_checkpoint(file, plan, checkpoint.tally, checkpoint.done,
+                   [&](const RunVisitor& visit) { std::ranges::for_each(checkpoint.in_flight, visit); });
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& file, const Plan& plan) {

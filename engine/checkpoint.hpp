@@ -12,6 +12,8 @@ namespace pinnfleet {
 struct JobTally {
   JobRecord record;
   std::int64_t skipped_steps = 0;
+
+  [[nodiscard]] std::int64_t steps_done() const { return record.steps() + skipped_steps; }
 };
 
 struct Checkpoint {
@@ -20,9 +22,12 @@ struct Checkpoint {
   std::vector<NumberedRun> in_flight;
 };
 
+using RunVisitor = std::function<void(const NumberedRun&)>;
+
 // Replaces the file atomically, and holds one run in memory at a time.
 void write_checkpoint(const std::filesystem::path& file, const Plan& plan, const JobTally& tally,
-                      const Trainer& trainer);
+                      std::vector<bool> done, const std::function<void(const RunVisitor&)>& for_each_in_flight);
+void write_checkpoint(const std::filesystem::path& file, const Plan& plan, const Checkpoint& checkpoint);
 // Throws an InputError if the file is damaged or has another layout.
 Checkpoint read_checkpoint(const std::filesystem::path& file, const Plan& plan);
 

@@ -145,7 +145,7 @@ std::string config_around(std::string_view settings, const InputHashes& inputs,
 }
 
 std::string config_text(const Study& study, const InputHashes& inputs) {
-  std::string text;
+  std::string text = study.shard().is_whole() ? "" : fmt::format("shard = \"{}\"\n", study.shard().text());
   for (const Sweep& sweep : study.sweeps()) text += sweep_text(sweep);
   return config_around(text, inputs, study.models());
 }

@@ -45,7 +45,8 @@ double size_of(const FleetPlan& fleet) {
 }  // namespace
 
 double estimate_seconds(const Plan& plan, const Backend& backend, int threads) {
-  const std::vector<FleetPlan>& fleets = plan.fleets();
+  std::vector<std::reference_wrapper<const FleetPlan>> fleets(plan.fleets().begin(), plan.fleets().end());
+  std::erase_if(fleets, [](const FleetPlan& fleet) { return fleet.runs == 0; });  // those of other shards
   const std::size_t trials = std::min(fleets.size(), max_trials);
   double seconds = 0;
   double tried_size = 0;

@@ -61,6 +61,10 @@ std::uint64_t File::size() const {
   return status.st_size;
 }
 
+void File::resize(std::uint64_t size) const {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("write", path_);
+}
+
 std::string File::read(std::uint64_t offset, std::size_t count) const {
   std::string bytes(count, '\0');
   for (std::size_t done = 0; done < count;) {

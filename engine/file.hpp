@@ -23,6 +23,7 @@ class File {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
+  void resize(std::uint64_t size) const;
   // These two are safe to call from several threads.
   [[nodiscard]] std::string read(std::uint64_t offset, std::size_t count) const;
   void write(std::uint64_t offset, std::string_view bytes) const;

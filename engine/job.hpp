@@ -34,4 +34,6 @@ enum class JobEnd { finished, cancelled };
 JobEnd run_job(const Plan& plan, const JobOptions& options,
                const std::function<std::unique_ptr<Backend>()>& open_backend);
 
+JobFolder plan_folder(const Plan& plan, const JobOptions& options);
+
 }  // namespace pinnfleet

@@ -49,14 +49,14 @@ JobFolder::JobFolder(fs::path path, std::string config, InputHashes inputs, Exis
 bool JobFolder::run(const std::function<void()>& prepare, const std::function<bool(bool)>& work) const {
   if (inspect() != Contents::finished) {
     prepare();
-    const File held = lock();
+    const File held = lock_folder(path_);
     // Another job may have come and gone meanwhile.
     const Contents contents = inspect();
     if (contents == Contents::nothing_to_keep) start_afresh();
     if (contents != Contents::finished && !work(contents == Contents::checkpoint)) return false;
     remove_checkpoint();
   } else if (exists(path_ / file_names::outcomes)) {
-    const File held = lock();
+    const File held = lock_folder(path_);
     if (inspect() == Contents::finished) remove_checkpoint();
   }
   return true;
@@ -75,6 +75,7 @@ std::vector<fs::path> JobFolder::job_files() const {
 std::string JobFolder::recorded_config() const {
   const fs::path file = path_ / file_names::config;
   std::vector<fs::path> in_the_way = job_files();
+  if (exists(path_ / file_names::ranks)) in_the_way.push_back(path_ / file_names::ranks);
   if (exists(file)) {
     std::string text = read_input(file);
     if (text.starts_with(config_heading)) return text;
@@ -115,18 +116,32 @@ JobFolder::Contents JobFolder::inspect() const {
   return exists(path_ / file_names::checkpoint) ? Contents::checkpoint : Contents::nothing_to_keep;
 }
 
-File JobFolder::lock() const {
-  create_directories(path_);
-  File file(path_ / file_names::lock, File::Mode::update);
-  if (!file.try_lock()) throw InputError(path_.string() + " is in use by another job that is still running");
+File lock_folder(const fs::path& folder) {
+  create_directories(folder);
+  File file(folder / file_names::lock, File::Mode::update);
+  if (!file.try_lock()) throw InputError(folder.string() + " is in use by another job that is still running");
   return file;
+}
+
+void remove_figures(const fs::path& job) {
+  const fs::path folder = job / file_names::figures;
+  if (!is_directory(folder)) return;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_regular_file() && entry.path().extension() == ".svg" && entry.file_size() >= figure_heading.size() &&
+        File(entry.path(), File::Mode::read).read(0, figure_heading.size()) == figure_heading) {
+      fs::remove(entry.path());
+    }
+  }
+  if (!is_symlink(folder) && fs::is_empty(folder)) fs::remove(folder);
 }
 
 void JobFolder::start_afresh() const {
   // First what vouches for the other files, so that a crash leaves a job that has not begun.
   fs::remove(path_ / file_names::checkpoint);
   fs::remove(path_ / file_names::record);
+  fs::remove_all(path_ / file_names::ranks);
   for (const fs::path& file : job_files()) fs::remove(file);
+  remove_figures(path_);
   write_atomically(path_ / file_names::config, config_);
 }
 

@@ -27,6 +27,9 @@ constexpr std::string_view lock = ".lock";
 // These two exist only while the job is unfinished.
 constexpr std::string_view checkpoint = "checkpoint.bin";
 constexpr std::string_view outcomes = "checkpoint-outcomes.bin";
+// Folders: the ranks' work until it is gathered, and a report's figures.
+constexpr std::string_view ranks = "checkpoint-ranks";
+constexpr std::string_view figures = "report-figures";
 }  // namespace file_names
 
 // "state.safetensors", or if a job has several, "state-0007.safetensors".
@@ -37,6 +40,14 @@ std::string recorded_command(const std::filesystem::path& folder);
 
 // What to do with a folder that already holds a job.
 enum class Existing { refuse, overwrite, resume };
+
+// Creates the folder. The lock lasts as long as the result; throws an InputError if a live job holds it.
+File lock_folder(const std::filesystem::path& folder);
+
+// How each file that a report puts into file_names::figures begins.
+constexpr std::string_view figure_heading = "<!-- Drawn by pinnfleet. The next report replaces this file. -->\n";
+// Deletes those files, and their folder if that leaves it empty.
+void remove_figures(const std::filesystem::path& job);
 
 class JobFolder {
  public:
@@ -52,8 +63,6 @@ class JobFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   // Throws an InputError if this job may not use the folder.
   [[nodiscard]] Contents inspect() const;
-  // Creates the folder. The lock lasts as long as the result; throws an InputError if a live job holds it.
-  [[nodiscard]] File lock() const;
   // Deletes an earlier job's files, and no others, and writes config.toml.
   void start_afresh() const;
   void remove_checkpoint() const;

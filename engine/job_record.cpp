@@ -1,5 +1,6 @@
 #include "engine/job_record.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -23,6 +24,27 @@ void JobRecord::add(const DeviceInfo& device, std::int64_t steps, double seconds
   }
   work.back().steps += steps;
   work.back().seconds += seconds;
+}
+
+void JobRecord::add(const JobRecord& other, double weight) {
+  for (const DeviceWork& part : other.work) {
+    auto same = std::ranges::find_if(work, [&](const DeviceWork& known) {
+      return device_text(known.device) == device_text(part.device) && known.version == part.version;
+    });
+    if (same == work.end()) same = work.insert(same, {part.device, part.version});
+    same->steps += part.steps;
+    same->seconds += weight * part.seconds;
+  }
+}
+
+void JobRecord::add_side_by_side(const std::vector<JobRecord>& others) {
+  double longest = 0;
+  double total = 0;
+  for (const JobRecord& other : others) {
+    longest = std::max(longest, other.train_seconds());
+    total += other.train_seconds();
+  }
+  for (const JobRecord& other : others) add(other, total > 0 ? longest / total : 0);
 }
 
 std::int64_t JobRecord::steps() const {

@@ -27,6 +27,10 @@ struct JobRecord {
   std::vector<DeviceWork> work;  // in order; a job that was resumed elsewhere has several entries
 
   void add(const DeviceInfo& device, std::int64_t steps, double seconds);
+  // The work of another process, whose seconds count with this weight.
+  void add(const JobRecord& other, double weight);
+  // That of processes that ran at the same time: the seconds grow by those of the slowest.
+  void add_side_by_side(const std::vector<JobRecord>& others);
   [[nodiscard]] std::int64_t steps() const;
   [[nodiscard]] double train_seconds() const;
   [[nodiscard]] double steps_per_second() const;

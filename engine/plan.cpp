@@ -31,7 +31,7 @@ std::pair<Penalty, std::string> penalty_of(const Settings& settings) {
   return {settings.penalty, settings.penalty == Penalty::custom ? settings.penalty_formula : ""};
 }
 
-void add_cell(FleetPlan& fleet, std::int64_t index, const Cell& cell) {
+void add_cell(FleetPlan& fleet, std::int64_t index, const Cell& cell, std::int64_t own_runs) {
   const auto penalty = penalty_of(cell.settings);
   if (penalty.first == Penalty::none) {
     if (fleet.samples.size() == fleet.penalties.size()) fleet.samples.push_back(cell.first_run);
@@ -41,15 +41,26 @@ void add_cell(FleetPlan& fleet, std::int64_t index, const Cell& cell) {
     fleet.samples.push_back(cell.first_run);
   }
   fleet.cells.push_back(index);
-  fleet.runs += cell.settings.seeds;
-  fleet.steps += cell.settings.seeds * cell.settings.steps;
+  fleet.runs += own_runs;
+  fleet.steps += own_runs * cell.settings.steps;
 }
 
 }  // namespace
 
-Plan::Plan(Study study, int threads) : study_(std::move(study)) {
-  group_cells();
-  require_reference(threads);
+Plan::Plan(Study study, InputHashes inputs) : study_(std::move(study)), inputs_(std::move(inputs)) { group_cells(); }
+
+Plan::Plan(Study study, int threads, const StopCheck& check_stop) : Plan(std::move(study), InputHashes()) {
+  const auto has_init = [](const Sweep& sweep) { return sweep.axis_with("init") != nullptr; };
+  const bool any_init = std::ranges::any_of(study_.sweeps(), has_init);
+  for (std::int64_t index = 0; any_init && index < study_.cells(); ++index) {
+    if (const Settings settings = study_.cell(index).settings; !settings.init.empty()) open_init(settings);
+  }
+  require_reference(threads, check_stop);
+}
+
+Plan Plan::for_storage(Study study) {
+  InputHashes inputs = study.recorded_inputs();
+  return Plan(std::move(study), std::move(inputs));
 }
 
 void Plan::group_cells() {
@@ -58,7 +69,8 @@ void Plan::group_cells() {
   for (std::int64_t index = 0; index < study_.cells(); ++index) {
     const Cell cell = study_.cell(index);
     const Settings& settings = cell.settings;
-    if (!settings.init.empty()) open_init(settings);
+    const std::int64_t own_runs =
+        study_.shard().runs_before(cell.first_run + settings.seeds) - study_.shard().runs_before(cell.first_run);
     CellPlace& place = cells_.emplace_back();
 
     const auto [fleet, is_new_fleet] = fleet_numbers.emplace(
@@ -67,14 +79,14 @@ void Plan::group_cells() {
         fleets_.size());
     if (is_new_fleet) fleets_.push_back(plan_fleet(settings));
     place.fleet = fleet->second;
-    add_cell(fleets_[place.fleet], index, cell);
+    add_cell(fleets_[place.fleet], index, cell, own_runs);
 
     if (settings.keep == Keep::none) continue;
     const auto [shelf, is_new_shelf] = shelf_numbers.emplace(values_of(settings, {"model", "layers"}), shelves_.size());
     if (is_new_shelf) shelves_.push_back({{settings.network, Precision::f32, false, 0}});
     place.shelf = shelf->second;
     StateLayout& layout = shelves_[place.shelf].layout;
-    place.first_on_shelf = static_cast<std::int32_t>(std::exchange(layout.runs, layout.runs + settings.seeds));
+    place.first_on_shelf = static_cast<std::int32_t>(std::exchange(layout.runs, layout.runs + own_runs));
     layout.precision = std::max(layout.precision, settings.precision);
     layout.moments |= settings.keep == Keep::all;
   }
@@ -101,13 +113,14 @@ void Plan::open_init(const Settings& settings) {
   }
 }
 
-void Plan::require_reference(int threads) const {
+void Plan::require_reference(int threads, const StopCheck& check_stop) const {
   const Settings first = study_.settings(0);
-  const std::shared_ptr<const Reference> reference = judge_.reference(first);
+  const std::shared_ptr<const Reference> reference = judge_.reference(first, check_stop);
   std::atomic<bool> found = reference->complete();
   if (found) return;
   parallel_for(study_.cells(), threads, [&](std::size_t cell) {
-    if (!found && judge_.reference(study_.cell(static_cast<std::int64_t>(cell)).settings)->complete()) found = true;
+    if (!found && judge_.reference(study_.cell(static_cast<std::int64_t>(cell)).settings, check_stop)->complete())
+      found = true;
   });
   if (found) return;
   throw InputError(
@@ -156,7 +169,8 @@ std::optional<StatePlace> Plan::state_place(std::int64_t number) const {
   const CellPlace& place = cells_[cell];
   if (place.shelf < 0) return std::nullopt;
   const Shelf& shelf = shelves_[place.shelf];
-  const std::int64_t position = place.first_on_shelf + number - study_.cell(cell).first_run;
+  const std::int64_t position = place.first_on_shelf + study_.shard().runs_before(number) -
+                                study_.shard().runs_before(study_.cell(cell).first_run);
   const std::int64_t file = position / runs_per_state_file;
   StateLayout layout = shelf.layout;
   layout.runs = std::min(runs_per_state_file, layout.runs - file * runs_per_state_file);

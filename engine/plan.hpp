@@ -22,8 +22,8 @@ struct FleetPlan {
   std::vector<std::pair<Penalty, std::string>> penalties;  // with their formulas, as Problem::penalised has them
   std::vector<std::int64_t> cells;
   std::vector<std::int64_t> samples;  // the first run with each kind of penalty
-  std::int64_t runs = 0;
-  std::int64_t steps = 0;  // summed over the runs
+  std::int64_t runs = 0;              // those of the study's shard
+  std::int64_t steps = 0;             // summed over them
 };
 
 struct StatePlace {
@@ -37,7 +37,9 @@ class Plan {
  public:
   // Throws an InputError for whatever would stop the job later: a bad formula, starting weights that do not fit, or
   // no run with a reference.
-  Plan(Study study, int threads);
+  Plan(Study study, int threads, const StopCheck& check_stop = {});
+  // For storing runs that have been trained. It needs neither their starting weights nor their references.
+  static Plan for_storage(Study study);
 
   [[nodiscard]] const Study& study() const { return study_; }
   [[nodiscard]] const Judge& judge() const { return judge_; }
@@ -65,9 +67,10 @@ class Plan {
     std::int32_t first_on_shelf = 0;
   };
 
+  explicit Plan(Study study, InputHashes inputs);
   void group_cells();
   void open_init(const Settings& settings);
-  void require_reference(int threads) const;
+  void require_reference(int threads, const StopCheck& check_stop) const;
 
   Study study_;
   Judge judge_;

@@ -12,6 +12,11 @@
 
 namespace pinnfleet {
 
+struct NumberedRun {
+  std::int64_t number;
+  Run run;
+};
+
 struct RunResult {
   std::int64_t number;
   Settings settings;

@@ -16,7 +16,21 @@ struct Outcome {
   double worst_error = 0;
   std::array<char, 256> ending{};
   StoredHistory history;
+
+  [[nodiscard]] Verdict verdict() const { return {status, loss, rel_l2, worst_error, ending.data()}; }
 };
+
+std::uint64_t outcome_offset(const Plan& plan, std::int64_t run) {
+  return plan.study().shard().runs_before(run) * sizeof(Outcome);
+}
+
+Outcome read_outcome(const File& outcomes, const Plan& plan, std::int64_t run) {
+  auto outcome = from_bytes<Outcome>(outcomes.read(outcome_offset(plan, run), sizeof(Outcome)));
+  if (outcome.present == 0)
+    throw InputError(outcomes.path().string() + " is damaged; --overwrite starts the job again");
+  outcome.ending.back() = '\0';
+  return outcome;
+}
 
 }  // namespace
 
@@ -31,12 +45,24 @@ void ResultWriter::add(const NumberedRun& entry, const Verdict& verdict) {
   Outcome outcome{
       verdict.status, 1, verdict.loss, verdict.rel_l2, verdict.worst_error, {}, StoredHistory(entry.run.history)};
   verdict.ending.copy(outcome.ending.data(), outcome.ending.size() - 1);
-  outcomes_.write(entry.number * sizeof outcome, bytes_of(outcome));
+  outcomes_.write(outcome_offset(*plan_, entry.number), bytes_of(outcome));
   if (const std::optional<StatePlace> place = plan_->state_place(entry.number)) {
     write_state_row(File(unfinished(place->file), File::Mode::update), place->layout, place->row, entry.run);
     const std::scoped_lock lock(mutex_);
     unsynced_.insert(place->file);
   }
+}
+
+std::pair<NumberedRun, Verdict> ResultWriter::read(std::int64_t number) const {
+  const Outcome outcome = read_outcome(outcomes_, *plan_, number);
+  Run run;
+  run.history.assign(outcome.history.samples().begin(), outcome.history.samples().end());
+  if (const std::optional<StatePlace> place = plan_->state_place(number)) {
+    // finish() may have named the file already.
+    const std::filesystem::path named = folder_ / place->file;
+    read_state_row(exists(named) ? named : unfinished(place->file), place->layout.network, place->row, run);
+  }
+  return {{number, std::move(run)}, outcome.verdict()};
 }
 
 void ResultWriter::sync() {
@@ -46,27 +72,24 @@ void ResultWriter::sync() {
   sync_folder(folder_);
 }
 
-bool ResultWriter::finish(const std::function<bool()>& cancelled) const {
+bool ResultWriter::finish(const JobRecord& record, const std::function<bool()>& cancelled) const {
   const Study& study = plan_->study();
   AtomicFile runs(folder_ / file_names::runs);
   AtomicFile history(folder_ / file_names::history);
   runs.append(runs_header(study));
   history.append(history_header());
-  for (std::int64_t number = 0; number < study.runs(); ++number) {
+  for (std::int64_t number = study.shard().index; number < study.runs(); number += study.shard().count) {
     if (cancelled()) return false;
-    auto outcome = from_bytes<Outcome>(outcomes_.read(number * sizeof(Outcome), sizeof(Outcome)));
-    if (outcome.present == 0)
-      throw InputError(outcomes_.path().string() + " is damaged; --overwrite starts the job again");
-    outcome.ending.back() = '\0';
-    const Verdict verdict{outcome.status, outcome.loss, outcome.rel_l2, outcome.worst_error, outcome.ending.data()};
+    const Outcome outcome = read_outcome(outcomes_, *plan_, number);
     const StatePlace place = plan_->state_place(number).value_or(StatePlace{"", -1, {}});
     if (place.row == 0 && !exists(folder_ / place.file))
       std::filesystem::rename(unfinished(place.file), folder_ / place.file);
-    runs.append(runs_line(study, {number, study.settings(number), verdict, place.file, place.row}));
+    runs.append(runs_line(study, {number, study.settings(number), outcome.verdict(), place.file, place.row}));
     history.append(history_lines(number, outcome.history.samples()));
   }
   runs.commit();
   history.commit();
+  write_atomically(folder_ / file_names::record, record.to_json());
   return true;
 }
 

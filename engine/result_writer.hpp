@@ -9,6 +9,7 @@
 #include <mutex>
 #include <set>
 
+#include "engine/job_record.hpp"
 #include "engine/trainer.hpp"
 
 namespace pinnfleet {
@@ -20,11 +21,13 @@ class ResultWriter {
 
   // Safe to call from several threads.
   void add(const NumberedRun& entry, const Verdict& verdict);
+  // A run that was added, with what is stored of it.
+  [[nodiscard]] std::pair<NumberedRun, Verdict> read(std::int64_t number) const;
   // Returns once the disk has all that was added.
   void sync();
-  // When every run has been added: writes runs.csv and history.csv, and names the state files. It may be repeated.
-  // Returns false if it was cancelled.
-  [[nodiscard]] bool finish(const std::function<bool()>& cancelled) const;
+  // When every run has been added: names the state files, and writes runs.csv, history.csv and last the record. It may
+  // be repeated. Returns false if it was cancelled.
+  [[nodiscard]] bool finish(const JobRecord& record, const std::function<bool()>& cancelled) const;
 
  private:
   [[nodiscard]] std::filesystem::path unfinished(const std::string& state_file) const;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "engine/job_folder.hpp"
 #include "engine/state_file.hpp"
 #include "engine/study_file.hpp"
@@ -26,6 +28,40 @@ Results::Results(std::filesystem::path folder)
 
 void Results::for_each_run(const std::function<void(const RunResult&)>& visit) const {
   read_runs(folder_ / file_names::runs, study_, visit);
+}
+
+std::vector<ListedRun> Results::listed_runs() const {
+  std::vector<ListedRun> listed;
+  for_each_run([&](const RunResult& run) {
+    listed.push_back({run.number, run.verdict, run.state_file, run.state_row});
+  });
+  return listed;
+}
+
+void Results::for_each_whole_run(const std::function<void(const NumberedRun&, const Verdict&)>& visit) const {
+  const std::vector<ListedRun> listed = listed_runs();
+  const auto damaged = [&] { return InputError(folder_.string() + " is damaged: its tables lack some runs"); };
+  if (std::ssize(listed) != study_.own_runs()) throw damaged();
+
+  // Both tables are in the order of the runs' numbers.
+  auto next = listed.begin();
+  Run run;
+  const auto deliver = [&] {
+    if (!next->state_file.empty()) {
+      read_state_row(folder_ / next->state_file, study_.settings(next->number).network, next->state_row, run);
+    }
+    visit({next->number, std::exchange(run, {})}, next->verdict);
+    ++next;
+  };
+  const auto add_sample = [&](std::int64_t number, const LossSample& sample) {
+    if (!run.history.empty() && number != next->number) deliver();
+    if (next == listed.end() || number != next->number || run.history.size() == max_history) throw damaged();
+    run.history.push_back(sample);
+  };
+  read_history(
+      folder_ / file_names::history, [](std::int64_t) { return true; }, add_sample);
+  if (!run.history.empty()) deliver();
+  if (next != listed.end()) throw damaged();
 }
 
 std::map<std::int64_t, std::vector<LossSample>> Results::histories(const std::set<std::int64_t>& runs) const {

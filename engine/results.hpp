@@ -14,6 +14,14 @@
 
 namespace pinnfleet {
 
+// A RunResult without the settings, which take much more memory.
+struct ListedRun {
+  std::int64_t number;
+  Verdict verdict;
+  std::string state_file;
+  std::int64_t state_row;
+};
+
 // Safe to share between threads. Everything throws an InputError for a folder that is unfinished or damaged.
 class Results {
  public:
@@ -26,6 +34,9 @@ class Results {
 
   // In the order of their numbers, one in memory at a time.
   void for_each_run(const std::function<void(const RunResult&)>& visit) const;
+  // Likewise, each with its history, and its weights and moments if they were kept.
+  void for_each_whole_run(const std::function<void(const NumberedRun&, const Verdict&)>& visit) const;
+  [[nodiscard]] std::vector<ListedRun> listed_runs() const;
   // One pass over history.csv, so ask for all the runs that you need at once.
   [[nodiscard]] std::map<std::int64_t, std::vector<LossSample>> histories(const std::set<std::int64_t>& runs) const;
 

@@ -17,7 +17,7 @@ namespace {
 
 // What a heading may mean: no key, one, or two where a parameter has the name of an option.
 std::vector<std::string> meanings(const std::string& heading, const Model& model) {
-  std::string name = lower_case(heading);
+  std::string name = lower_case(without_formula_guard(heading));
   if (const auto state = state_of(name); state && model.find_state(*state)) return {name};
   if (const auto parameter = parameter_of(name); parameter && model.find_parameter(*parameter)) return {name};
   std::vector<std::string> keys;
@@ -89,7 +89,10 @@ CsvRow setting_fields(CsvRow& row, const CsvRow& header, const std::vector<std::
 }  // namespace
 
 Axis read_runs_table(const std::filesystem::path& file, const Model& model) {
-  const std::string text = read_input(file);
+  return parse_runs_table(read_input(file), file, model);
+}
+
+Axis parse_runs_table(const std::string& text, const std::filesystem::path& file, const Model& model) {
   const TableLayout layout =
       find_table_layout(text, [&](const std::string& field) { return !meanings(field, model).empty(); });
   Axis table;

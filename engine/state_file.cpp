@@ -81,8 +81,22 @@ void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Pr
   std::string header = tensors.dump();
   header.append(-header.size() % length_bytes, ' ');  // aligns the numbers
   const std::uint64_t length = header.size();
-  if (row == 0) file.write(0, header.insert(0, bytes_of(length)));
+  const std::uint64_t size = length_bytes + length + end;
+  if (row == 0 || file.size() < size) {
+    file.write(0, header.insert(0, bytes_of(length)));
+    file.resize(size);
+  }
   for (const auto& [offset, bytes] : pieces) file.write(length_bytes + length + offset, bytes);
+}
+
+void read_state_row(const std::filesystem::path& path, const NetworkShape& network, std::int64_t row, Run& run) {
+  const StateReader file(path, "");
+  for (const auto& [prefix, numbers] :
+       {std::pair{"", &run.weights}, {"adam.m.", &run.adam_m}, {"adam.v.", &run.adam_v}}) {
+    std::vector<TensorPart> parts = parts_of(network);
+    for (TensorPart& part : parts) part.name.insert(0, prefix);
+    if (numbers == &run.weights || file.has(parts[0].name)) *numbers = file.weights(parts, row);
+  }
 }
 
 StateReader::StateReader(const std::filesystem::path& path, std::string_view prefix) : file_(File::input(path)) {

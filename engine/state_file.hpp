@@ -41,6 +41,9 @@ void write_state_row(const File& file, const StateLayout& layout, std::int64_t r
 void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Precision precision,
                       std::optional<std::int64_t> runs, std::int64_t row, NamedNumbers sets);
 
+// Gives a run the weights in a row, and Adam's moments if the file has them. Other rows need not have been written.
+void read_state_row(const std::filesystem::path& path, const NetworkShape& network, std::int64_t row, Run& run);
+
 // Also reads a single network whose tensors have no axis of runs. Throws InputError for what it cannot use.
 class StateReader {
  public:
@@ -48,6 +51,7 @@ class StateReader {
   explicit StateReader(const std::filesystem::path& path, std::string_view prefix = "layers.");
 
   [[nodiscard]] const File& file() const { return file_; }
+  [[nodiscard]] bool has(const std::string& name) const { return tensors_.contains(name); }
   // How many networks the file holds, which must have this shape.
   [[nodiscard]] std::int64_t count(const NetworkShape& shape) const;
   [[nodiscard]] std::vector<double> weights(const NetworkShape& shape, std::int64_t row) const;

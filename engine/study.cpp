@@ -123,6 +123,10 @@ Study::Study(StudyDraft draft) : sweeps_(std::move(draft.sweeps)), inputs_(std::
     std::ranges::stable_sort(sweep.axes, {}, [&](const Axis& axis) { return rank(axis, *sweep.model); });
     count_runs(sweep);
   }
+  shard_ = draft.shard;
+  if (shard_.count > runs()) {
+    throw InputError(fmt::format("--shard {}: the job has only {}", shard_.text(), count_text(runs(), "run")));
+  }
   validate_cells();
   find_swept_keys();
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/settings.hpp"
+#include "engine/shard.hpp"
 
 namespace pinnfleet {
 
@@ -49,6 +50,7 @@ struct StudyDraft {
   std::vector<Sweep> sweeps;
   InputHashes inputs;                            // what a config.toml recorded
   std::shared_ptr<const RegimeDraft> regimes{};  // a file with a [regimes] table has this in place of sweeps
+  Shard shard{};
 };
 
 // Runs that differ in the seed alone. They have consecutive numbers.
@@ -64,6 +66,9 @@ class Study {
 
   [[nodiscard]] std::int64_t runs() const { return extents_.back().first_run; }
   [[nodiscard]] std::int64_t cells() const { return extents_.back().first_cell; }
+  // The part that this job trains. Its runs keep their numbers.
+  [[nodiscard]] const Shard& shard() const { return shard_; }
+  [[nodiscard]] std::int64_t own_runs() const { return shard_.runs_before(runs()); }
   [[nodiscard]] Cell cell(std::int64_t index) const;
   [[nodiscard]] std::int64_t cell_of(std::int64_t run) const;
   [[nodiscard]] Settings settings(std::int64_t run) const;
@@ -94,6 +99,7 @@ class Study {
 
   std::vector<Sweep> sweeps_;
   InputHashes inputs_;
+  Shard shard_;
   std::vector<Extent> extents_{1};  // one for each sweep, and one for the end
   std::vector<std::shared_ptr<const Model>> models_;
   std::vector<std::string> swept_keys_;

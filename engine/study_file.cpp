@@ -37,7 +37,7 @@ class StudyReader {
     if (const toml::node* command = root.get("command")) {
       fail(*command, fmt::format("this file records a job of `pinnfleet {}`, which is no study", scalar(*command)));
     }
-    check_setting_keys(root, {"format", "sweep", "models", "inputs", "regimes"});
+    check_setting_keys(root, {"format", "shard", "sweep", "models", "inputs", "regimes"});
     StudyDraft draft;
     for (const auto& [path, hash] : entries(root, "inputs")) draft.inputs.emplace(path, scalar(*hash));
     for (const auto& [model, source] : entries(root, "models")) add_model(model, table(*source));
@@ -45,6 +45,10 @@ class StudyReader {
       check_keys(root, {"format", "models", "inputs", "regimes"});
       draft.regimes = std::make_shared<const RegimeDraft>(regime_draft(table(*regimes)));
       return draft;
+    }
+
+    if (const toml::node* shard = root.get("shard")) {
+      draft.shard = with_place(place(*shard), [&] { return Shard::parse(scalar(*shard)); });
     }
 
     const toml::table no_keys;

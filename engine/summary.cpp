@@ -85,6 +85,7 @@ Summary summarise(const Results& results, std::size_t max_groups) {
     if (verdict.status != Verdict::Status::no_reference && !verdict.success()) ++group.endings[verdict.ending];
   });
   for (auto& [key, entry] : gathered) key.first->groups[entry.group].median_error = median(entry.errors);
+  std::erase_if(summary.models, [](const ModelSummary& model) { return model.groups.empty(); });  // in a shard
   return summary;
 }
 

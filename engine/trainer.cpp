@@ -1,9 +1,10 @@
 #include "engine/trainer.hpp"
 
 #include <algorithm>
-#include <future>
+#include <optional>
 #include <utility>
 
+#include "engine/background.hpp"
 #include "engine/parallel.hpp"
 #include "engine/stopwatch.hpp"
 
@@ -16,14 +17,17 @@ Trainer::Trainer(const Plan& plan, const Backend& backend, int threads, Sink sin
       threads_(threads),
       sink_(std::move(sink)),
       done_(std::move(done)),
-      waiting_(plan.fleets().size()) {
+      waiting_(plan.fleets().size()),
+      runs_left_(plan.fleets().size()) {
   done_.resize(plan.study().runs());
   begun_ = done_;
+  for (std::int64_t run = 0; run < std::ssize(done_); ++run) runs_left_[plan.fleet_of(run)] += done_[run] ? 0 : 1;
   for (NumberedRun& entry : begun) {
     begun_[entry.number] = true;
     if (entry.run.status == RunStatus::training) {
       waiting_[plan.fleet_of(entry.number)].push_back(std::move(entry));
     } else {
+      --runs_left_[plan.fleet_of(entry.number)];
       ended_.push_back(std::move(entry));
     }
   }
@@ -36,8 +40,7 @@ void Trainer::open_next_fleet() {
   slots_.clear();
   for (; fleet_index_ < waiting_.size(); ++fleet_index_, next_cell_ = 0) {
     if (waiting_[fleet_index_].empty() && !seek_new_run()) continue;
-    const FleetPlan& fleet = plan_->fleets()[fleet_index_];
-    fleet_ = backend_->make_fleet(fleet.problem, fleet.runs);
+    fleet_ = backend_->make_fleet(plan_->fleets()[fleet_index_].problem, runs_left_[fleet_index_]);
     slots_.assign(fleet_->slots(), idle);
     return;
   }
@@ -80,33 +83,39 @@ void Trainer::fill_slots() {
   }
 }
 
-// Judges at least one run, if any waits.
-void Trainer::judge_ended(double seconds) {
+// Judges at least one run, if any waits and it is not stopped.
+void Trainer::judge_ended(double seconds, const StopCheck& check_stop) {
   const Stopwatch watch;
   std::vector<char> judged(ended_.size());
   parallel_for(ended_.size(), threads_, [&](std::size_t i) {
     if (i > 0 && watch.seconds() > seconds) return;
-    sink_(ended_[i], plan_->judge()(plan_->study().settings(ended_[i].number), ended_[i].run));
-    judged[i] = 1;
+    try {
+      sink_(ended_[i], plan_->judge()(plan_->study().settings(ended_[i].number), ended_[i].run, check_stop));
+      judged[i] = 1;
+    } catch (const Background::Stopped&) {
+      return;  // the run stays in flight
+    }
   });
   for (std::size_t i = 0; i < ended_.size(); ++i) done_[ended_[i].number] = judged[i] != 0;
   std::erase_if(ended_, [&](const NumberedRun& entry) { return done_[entry.number]; });
 }
 
-Round Trainer::advance(const Budget& budget) {
+Round Trainer::advance(const Budget& budget, const std::function<bool()>& cancelled) {
+  const auto judge = [&](const StopCheck& check_stop) { judge_ended(budget.seconds, check_stop); };
   // Where verdicts cost more than training, new runs wait for them.
   if (fleet_ == nullptr || ended_.size() > slots_.size()) {
-    judge_ended(budget.seconds);
+    Background(judge).wait(cancelled);
     return {};
   }
   fill_slots();
   // A GPU trains while the host judges. On the CPU the two take turns, since they share the threads.
-  std::future<void> judging = std::async(backend_->info().kind == "cpu" ? std::launch::deferred : std::launch::async,
-                                         [&] { judge_ended(budget.seconds); });
+  std::optional<Background> judging;
+  if (!ended_.empty() && backend_->info().kind != "cpu") judging.emplace(judge);
   const Stopwatch watch;
   const Progress progress = fleet_->advance(budget);
   Round round{progress.steps, 0, watch.seconds()};
-  judging.get();
+  if (!judging && !ended_.empty()) judging.emplace(judge);
+  if (judging) judging->wait(cancelled);
 
   for (const int slot : progress.ended) {
     const Run& run = ended_.emplace_back(NumberedRun{std::exchange(slots_[slot], idle), fleet_->get(slot)}).run;

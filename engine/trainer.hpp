@@ -8,13 +8,9 @@
 #include <vector>
 
 #include "engine/plan.hpp"
+#include "engine/result_tables.hpp"
 
 namespace pinnfleet {
-
-struct NumberedRun {
-  std::int64_t number;
-  Run run;
-};
 
 // What one call of Trainer::advance did.
 struct Round {
@@ -34,8 +30,9 @@ class Trainer {
           std::vector<NumberedRun> begun);
 
   [[nodiscard]] bool finished() const { return fleet_ == nullptr && ended_.empty(); }
-  // Refills idle slots, trains within the budget, and spends at most as long again on verdicts.
-  Round advance(const Budget& budget);
+  // Refills idle slots, trains within the budget, and spends at most as long again on verdicts. While a verdict
+  // takes long, it asks `cancelled` on this thread whether to give it up.
+  Round advance(const Budget& budget, const std::function<bool()>& cancelled);
 
   // Which runs have reached the sink. With the runs in flight, this is all that a later trainer needs.
   [[nodiscard]] const std::vector<bool>& done() const { return done_; }
@@ -47,7 +44,7 @@ class Trainer {
   void open_next_fleet();
   bool seek_new_run();
   void fill_slots();
-  void judge_ended(double seconds);
+  void judge_ended(double seconds, const StopCheck& check_stop);
 
   const Plan* plan_;
   const Backend* backend_;
@@ -57,6 +54,7 @@ class Trainer {
   std::vector<bool> done_;
   std::vector<bool> begun_;                       // done or in flight
   std::vector<std::deque<NumberedRun>> waiting_;  // for each fleet: begun earlier, and not yet in a slot
+  std::vector<std::int64_t> runs_left_;           // for each fleet, when the trainer was made
   std::vector<NumberedRun> ended_;                // not yet judged
 
   std::size_t fleet_index_ = 0;

@@ -71,7 +71,7 @@ Verdict compare_with_reference(const Model& model, std::span<const double> varia
   return verdict;
 }
 
-std::shared_ptr<const Reference> Judge::reference(const Settings& settings) const {
+std::shared_ptr<const Reference> Judge::reference(const Settings& settings, const StopCheck& check_stop) const {
   const Key key(settings.model, settings.scenario);
   std::unique_lock lock(mutex_);
   if (!references_.contains(key)) {
@@ -81,17 +81,25 @@ std::shared_ptr<const Reference> Judge::reference(const Settings& settings) cons
       cached_numbers_ = 0;
     }
     cached_numbers_ += verdict_points(settings.scenario) * settings.model->states.size();
-    references_[key] = std::async(std::launch::deferred, [key] {
-      return std::make_shared<const Reference>(integrate_reference(*key.first, key.second, verdict_times(key.second)));
+    references_[key] = std::async(std::launch::deferred, [key, check_stop] {
+      return std::make_shared<const Reference>(
+          integrate_reference(*key.first, key.second, verdict_times(key.second), default_agreement, check_stop));
     });
   }
   const auto pending = references_.at(key);
   lock.unlock();
-  return pending.get();
+  try {
+    return pending.get();
+  } catch (...) {
+    // An integration that was stopped must not be remembered.
+    lock.lock();
+    references_.erase(key);
+    throw;
+  }
 }
 
-Verdict Judge::operator()(const Settings& settings, const Run& run) const {
-  const std::shared_ptr<const Reference> truth = reference(settings);
+Verdict Judge::operator()(const Settings& settings, const Run& run, const StopCheck& check_stop) const {
+  const std::shared_ptr<const Reference> truth = reference(settings, check_stop);
   Verdict verdict;
   if (!truth->complete()) {
     verdict.status = Verdict::Status::no_reference;

@@ -38,8 +38,9 @@ Verdict compare_with_reference(const Model& model, std::span<const double> varia
 class Judge {
  public:
   // At verdict_times().
-  [[nodiscard]] std::shared_ptr<const Reference> reference(const Settings& settings) const;
-  [[nodiscard]] Verdict operator()(const Settings& settings, const Run& run) const;
+  [[nodiscard]] std::shared_ptr<const Reference> reference(const Settings& settings,
+                                                           const StopCheck& check_stop = {}) const;
+  [[nodiscard]] Verdict operator()(const Settings& settings, const Run& run, const StopCheck& check_stop = {}) const;
 
  private:
   using Key = std::pair<std::shared_ptr<const Model>, Scenario>;

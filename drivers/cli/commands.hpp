@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/device.hpp"
+#include "engine/api/given_options.hpp"
 #include "engine/parallel.hpp"
 #include "engine/study.hpp"
 
@@ -22,8 +22,10 @@ struct CommonArguments {
   std::string device = "auto";
   std::string math = "auto";
   int threads = available_threads();
+  bool threads_given = false;
   bool json = false;
 
+  [[nodiscard]] v1::Options options() const;
   // Says on standard error which device it took.
   [[nodiscard]] std::unique_ptr<Backend> open_backend() const;
 };
@@ -33,13 +35,10 @@ struct SettingArguments {
   std::vector<std::string> set;                             // NAME=VALUE,...
   std::optional<std::string> runs;
 
-  [[nodiscard]] std::vector<Axis> axes(const Model& model) const;
+  [[nodiscard]] v1::Options given() const;
   // For the commands that look at a single trajectory. It is not validated as a whole.
   [[nodiscard]] Settings single(const std::string& model) const;
 };
-
-// "--t-end" for "t_end"
-std::string flag_of(std::string_view option);
 
 struct JobArguments {
   std::string source;  // a model or a study
@@ -48,7 +47,12 @@ struct JobArguments {
   bool overwrite = false;
   bool resume = false;
   bool dry_run = false;
-  std::string checkpoint_seconds = "30";
+  std::optional<std::string> checkpoint_seconds;
+  std::optional<std::string> shard;
+  bool no_mpi = false;
+
+  // All of these but the source, for the public interface.
+  [[nodiscard]] v1::Options options(const CommonArguments& common) const;
 };
 
 struct TimeArguments {
@@ -77,6 +81,8 @@ void try_report(const std::filesystem::path& folder, const std::function<void()>
 
 ExitCode train_command(const JobArguments& arguments, const CommonArguments& common);
 ExitCode study_command(const JobArguments& arguments, const CommonArguments& common);
+ExitCode merge_command(const std::vector<std::string>& shards, const JobArguments& arguments,
+                       const CommonArguments& common);
 ExitCode eval_command(const EvalArguments& arguments, const CommonArguments& common);
 ExitCode report_command(const std::string& folder, const CommonArguments& common);
 ExitCode reference_command(const ModelArguments& arguments, const CommonArguments& common);

@@ -1,20 +1,18 @@
 #include "drivers/cli/job_support.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
-#include <random>
 
+#include "drivers/cli/launcher.hpp"
+#include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
 #include "engine/text.hpp"
 
 namespace pinnfleet::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 enum class Phase { nothing_to_save, training, stop_requested };
 std::atomic<Phase> phase = Phase::nothing_to_save;
@@ -23,10 +21,20 @@ void on_signal(int /*signal*/) {
   if (phase.exchange(Phase::stop_requested) == Phase::nothing_to_save) _exit(exit_stopped);
 }
 
-// The random part keeps apart jobs that start in the same second.
-fs::path new_folder(const std::string& source) {
-  return fmt::format("runs/{}-{:%Y%m%d-%H%M%S}-{:04x}", fs::path(source).stem().string(),
-                     fmt::localtime(std::time(nullptr)), std::random_device()() & 0xffffU);
+bool run_watched(v1::Job& job, const v1::Ranks& ranks, std::string_view doing) {
+  ProgressDisplay display;
+  const auto show = [&](const v1::Progress& progress) {
+    Phase before = Phase::nothing_to_save;
+    const bool is_first = phase.compare_exchange_strong(before, Phase::training);
+    if (ranks.rank != 0) return;
+    if (is_first) fmt::print(stderr, "{} {} into {}\n", doing, count_text(progress.runs, "run"), job.folder().string());
+    display.show(progress);
+  };
+  try {
+    return job.run({show, [] { return phase == Phase::stop_requested; }, print_message}, ranks);
+  } catch (const v1::ToleranceError&) {
+    return true;  // the command tells what was missed from the folder
+  }
 }
 
 }  // namespace
@@ -36,35 +44,25 @@ void catch_signals() {
   std::signal(SIGTERM, on_signal);
 }
 
-JobOptions job_options(const JobArguments& arguments, const CommonArguments& common) {
-  JobOptions options;
-  options.folder = arguments.out ? fs::path(*arguments.out) : new_folder(arguments.source);
-  if (arguments.resume) options.existing = Existing::resume;
-  if (arguments.overwrite) options.existing = Existing::overwrite;
-  options.threads = common.threads;
-  options.checkpoint_seconds =
-      with_place("--checkpoint-seconds", [&] { return parse_positive(arguments.checkpoint_seconds); });
-  return options;
-}
+void print_message(const std::string& text) { fmt::print(stderr, "{}\n", text); }
 
-JobEnd watch_job(JobOptions options, const std::function<JobEnd(const JobOptions&)>& job) {
-  const JobEnd end = [&] {
-    ProgressDisplay display;
-    options.on_progress = [&](const JobProgress& progress) {
-      if (Phase before = Phase::nothing_to_save; phase.compare_exchange_strong(before, Phase::training)) {
-        fmt::print(stderr, "training {} into {}\n", count_text(progress.runs, "run"), options.folder.string());
-      }
-      display.show(progress);
-    };
-    options.cancelled = [] { return phase == Phase::stop_requested; };
-    return job(options);
-  }();
-  if (end == JobEnd::cancelled) {
-    fmt::print(stderr, "stopped and saved; to continue, repeat the command with --out {} --resume\n",
-               options.folder.string());
+std::optional<ExitCode> watch_job(v1::Job& job, const JobArguments& arguments, const CommonArguments& common,
+                                  std::string_view doing) {
+  if (arguments.dry_run) {
+    const v1::Estimate estimate = job.estimate({.on_message = print_message});
+    print_estimate(estimate.runs, estimate.steps, estimate.seconds,
+                   {estimate.device, estimate.device_name, estimate.math}, common.json);
+    return exit_finished;
   }
+  const v1::Ranks ranks = arguments.no_mpi ? v1::Ranks() : join_launched_ranks();
+  const bool finished = run_watched(job, ranks, doing);
+  if (!finished && ranks.rank == 0) {
+    fmt::print(stderr, "stopped and saved; to continue, repeat the command with --out {} --resume\n",
+               job.folder().string());
+  }
+  if (!finished) return exit_stopped;
   phase = Phase::nothing_to_save;
-  return end;
+  return ranks.rank == 0 ? std::nullopt : std::optional(exit_finished);
 }
 
 }  // namespace pinnfleet::cli

@@ -1,19 +1,19 @@
-// What the commands that train into a folder share: its name, signals, and the display of progress.
+// What the commands that work into a folder share: signals, ranks, and the display of progress.
 #pragma once
 
-#include <functional>
-
 #include "drivers/cli/commands.hpp"
-#include "engine/job.hpp"
+#include "pinnfleet/job.hpp"
 
 namespace pinnfleet::cli {
 
 // From here on, SIGINT and SIGTERM end the program with exit_stopped: at once, unless there is training to save first.
 void catch_signals();
 
-JobOptions job_options(const JobArguments& arguments, const CommonArguments& common);
+void print_message(const std::string& text);
 
-// Calls `job` with options that show its progress and cancel it on a signal. If it is cancelled, says how to go on.
-JobEnd watch_job(JobOptions options, const std::function<JobEnd(const JobOptions&)>& job);
+// Runs the job, or estimates it, with its progress shown and stopped by a signal. Gives the exit code, unless the
+// results are there for this process to present. `doing` is a word like "training".
+std::optional<ExitCode> watch_job(v1::Job& job, const JobArguments& arguments, const CommonArguments& common,
+                                  std::string_view doing);
 
 }  // namespace pinnfleet::cli

@@ -15,7 +15,6 @@
 namespace pinnfleet::cli {
 namespace {
 
-constexpr int max_threads = 4096;
 constexpr int max_grid = 10'000'000;
 
 // Reads whole numbers as the settings are read, where "010" is ten and "1e3" a thousand.
@@ -65,7 +64,8 @@ void add_folder(CLI::App& app, JobArguments& arguments) {
       ->needs(out)
       ->excludes(overwrite);
   app.add_flag("--dry-run", arguments.dry_run, "Count the runs and estimate the time; write nothing");
-  app.add_option("--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints [30]")->type_name("S");
+  add_text(app, "--checkpoint-seconds", arguments.checkpoint_seconds, "Time between checkpoints [30]")->type_name("S");
+  app.add_flag("--no-mpi", arguments.no_mpi, "Work alone, even if started as one of several MPI ranks");
 }
 
 void add_runs(CLI::App& app, SettingArguments& arguments) {
@@ -79,6 +79,8 @@ void add_job(CLI::App& app, JobArguments& arguments) {
   for (const Option& option : options()) add_setting(app, arguments.settings, option);
   add_runs(app, arguments.settings);
   add_folder(app, arguments);
+  add_text(app, "--shard", arguments.shard, "Train only part I, from 0, of N; `merge` joins the parts")
+      ->type_name("I/N");
 }
 
 void add_solve(CLI::App& app, SolveArguments& arguments) {
@@ -138,6 +140,12 @@ class CommandLine {
         ->required();
     add_job(study, job_);
 
+    CLI::App& merge = add("merge", "Join the shards of a study into one result folder",
+                          [this] { return merge_command(shards_, job_, common_); });
+    merge.add_option("DIR", shards_, "The folder of each shard")->required();
+    add_folder(merge, job_);
+    for (const char* flag : {"--dry-run", "--checkpoint-seconds"}) merge.remove_option(merge.get_option(flag));
+
     CLI::App& solve = add("solve", "Solve a model to a tolerance", [this] { return solve_command(solve_, common_); });
     solve.add_option("MODEL", solve_.job.source, model_help)->required();
     add_solve(solve, solve_);
@@ -171,7 +179,7 @@ class CommandLine {
     CLI::App& bench =
         add("bench", "Measure the throughput of each kernel and command", [this] { return bench_command(common_); });
     // These choose their own precision whatever is asked, but scripts pass the option to every command.
-    for (CLI::App* command : {&solve, &fit, &eval, &report, &reference, &check, &bench}) {
+    for (CLI::App* command : {&merge, &solve, &fit, &eval, &report, &reference, &check, &bench}) {
       command->add_option("--precision")->check(CLI::IsMember({"f32", "f64"}))->group("");
     }
   }
@@ -190,7 +198,9 @@ class CommandLine {
     }
     DeviceRequest::parse(common_.device, common_.math);
     const CLI::App* command = app_.get_subcommands()[0];
-    return actions_.at(command->get_subcommands().empty() ? command : command->get_subcommands()[0])();
+    if (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
+    common_.threads_given = command->count("--threads") > 0;
+    return actions_.at(command)();
   }
 
  private:
@@ -241,6 +251,7 @@ class CommandLine {
   SolveArguments solve_;
   FitArguments fit_;
   std::string folder_;
+  std::vector<std::string> shards_;
 };
 
 }  // namespace
@@ -257,7 +268,9 @@ int main(int argc, char** argv) {
     std::cerr << "error: out of memory\n";
     return cli::exit_failed;
   } catch (const std::exception& error) {
-    std::cerr << "error: " << error.what() << '\n';
-    return dynamic_cast<const InputError*>(&error) != nullptr ? cli::exit_bad_input : cli::exit_failed;
+    std::cerr << std::string("error: ") + error.what() + '\n';  // in one piece, since ranks share the stream
+    const bool is_bad_input =
+        dynamic_cast<const InputError*>(&error) != nullptr || dynamic_cast<const v1::InputError*>(&error) != nullptr;
+    return is_bad_input ? cli::exit_bad_input : cli::exit_failed;
   }
 }

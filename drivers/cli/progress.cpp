@@ -21,7 +21,7 @@ ProgressDisplay::~ProgressDisplay() {
   if (on_terminal_ && first_share_) std::fputs("\r\033[K", stderr);
 }
 
-void ProgressDisplay::show(const JobProgress& progress) {
+void ProgressDisplay::show(const v1::Progress& progress) {
   constexpr int bar_width = 24;
   // A verdict counts as a step, so that a job of no steps moves too.
   const double share = double(progress.steps_done + progress.runs_done) / double(progress.steps + progress.runs);

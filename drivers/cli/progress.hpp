@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/job.hpp"
 #include "engine/stopwatch.hpp"
+#include "pinnfleet/common.hpp"
 
 namespace pinnfleet::cli {
 
@@ -20,7 +20,7 @@ class ProgressDisplay {
   // Clears the bar.
   ~ProgressDisplay();
 
-  void show(const JobProgress& progress);
+  void show(const v1::Progress& progress);
 
  private:
   bool on_terminal_;

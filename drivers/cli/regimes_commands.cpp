@@ -4,12 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "drivers/cli/job_support.hpp"
 #include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
 #include "drivers/report/regimes_report.hpp"
 #include "engine/csv.hpp"
-#include "engine/regimes/job.hpp"
 #include "engine/regimes/predict.hpp"
 #include "engine/text.hpp"
 
@@ -68,21 +66,11 @@ class PredictionPrinter {
   PredictionPrinter(const regimes::RegimeFolder& folder, bool json) : folder_(folder), json_(json) {}
 
   void print(const regimes::Prediction& prediction) {
-    const regimes::Frame& frame = folder_.results.frame;
-    if (!table_) {
-      std::vector<std::string> columns = folder_.settings.family.model.states;
-      columns.insert(columns.begin(), {"trajectory", folder_.settings.parameter_name(), "t"});
-      table_.emplace(columns, json_);
-    }
+    if (!table_) table_.emplace(prediction_columns(folder_), json_);
     const std::string list = json_list({prediction.name});
-    std::vector<std::string> fields = {json_ ? list.substr(1, list.size() - 2) : csv_text(prediction.name),
-                                       fmt::format("{:.7g}", prediction.parameter)};
-    for (int sample = 0; sample < frame.samples; ++sample) {
-      fields.resize(2);
-      fields.push_back(fmt::format("{:.13g}", prediction.t_start + sample * frame.dt));
-      for (const double value : prediction.states.subspan(sample * frame.states.size(), frame.states.size())) {
-        fields.push_back(fmt::format("{:.7g}", value));
-      }
+    for (int sample = 0; sample < folder_.results.frame.samples; ++sample) {
+      std::vector<std::string> fields = prediction_row(folder_, prediction, sample);
+      fields[0] = json_ ? list.substr(1, list.size() - 2) : csv_text(prediction.name);
       table_->add(fields);
     }
   }
@@ -98,38 +86,11 @@ class PredictionPrinter {
 
 }  // namespace
 
-ExitCode run_regime_draft(RegimeDraft draft, const InputHashes& recorded, const JobArguments& arguments,
-                          const CommonArguments& common) {
-  const JobOptions options = job_options(arguments, common);
-  const SettingArguments& given = arguments.settings;
-  if (given.runs) throw InputError("--runs does not apply to the regime methods");
-  for (const auto& [name, texts] : given.options) {
-    if (!texts.empty()) draft.options[name] = fmt::format("{}", fmt::join(texts, ","));
-  }
-  for (const std::string& assignment : given.set) {
-    std::string& all = draft.options["set"];
-    all += (all.empty() ? "" : ",") + assignment;
-  }
-  const regimes::RegimeJob job(draft, recorded);
-  for (const std::string& notice : job.notices()) fmt::print(stderr, "note: {}\n", notice);
-  if (arguments.dry_run) {
-    const std::unique_ptr<Backend> backend = common.open_backend();
-    const auto [runs, steps, seconds] = job.forecast(*backend);
-    print_estimate(runs, steps, seconds, backend->info(), common.json);
-    return exit_finished;
-  }
-  const auto train = [&](const JobOptions& watched) { return job.run(watched, [&] { return common.open_backend(); }); };
-  if (watch_job(options, train) == JobEnd::cancelled) return exit_stopped;
-
-  const regimes::RegimeFolder folder(options.folder);
+ExitCode present_regimes(const std::filesystem::path& path, const CommonArguments& common) {
+  const regimes::RegimeFolder folder(path);
   (common.json ? print_regimes_json : print_regimes_summary)(folder);
-  try_report(options.folder, [&] { report::regimes_report(folder).write(options.folder); });
+  try_report(path, [&] { report::regimes_report(folder).write(path); });
   return exit_finished;
-}
-
-ExitCode regimes_train_command(const JobArguments& arguments, const CommonArguments& common) {
-  catch_signals();
-  return run_regime_draft({std::make_shared<const Model>(load_model(arguments.source)), {}}, {}, arguments, common);
 }
 
 ExitCode regimes_predict_command(const std::string& folder, const std::string& windows, const CommonArguments& common) {

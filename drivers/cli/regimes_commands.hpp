@@ -5,9 +5,8 @@
 
 namespace pinnfleet::cli {
 
-// The options on the command line override the draft's.
-ExitCode run_regime_draft(RegimeDraft draft, const InputHashes& recorded, const JobArguments& arguments,
-                          const CommonArguments& common);
+// Prints the summary of a finished job, and draws its report.
+ExitCode present_regimes(const std::filesystem::path& path, const CommonArguments& common);
 
 ExitCode regimes_train_command(const JobArguments& arguments, const CommonArguments& common);
 ExitCode regimes_predict_command(const std::string& folder, const std::string& windows, const CommonArguments& common);

@@ -8,22 +8,13 @@
 #include "drivers/cli/output.hpp"
 #include "drivers/cli/progress.hpp"
 #include "drivers/report/solution_report.hpp"
-#include "engine/fit/fit_job.hpp"
-#include "engine/solve/solve_job.hpp"
+#include "engine/fit/fit_summary.hpp"
 #include "engine/text.hpp"
 
 namespace pinnfleet::cli {
 namespace {
 
 using Json = nlohmann::json;
-
-// `auto` leaves a GPU alone where it would be the slower.
-std::unique_ptr<Backend> open_for_marching(CommonArguments common, const Model& model, std::int64_t trajectories) {
-  const bool automatic = DeviceRequest::parse(common.device, common.math).kind == DeviceRequest::Kind::automatic;
-  if (automatic && !marches_faster_on_gpu(model, trajectories, common.threads)) common.device = "cpu";
-  common.math = "auto";
-  return common.open_backend();
-}
 
 void print_table(report::Table table) {
   table.rows.insert(table.rows.begin(), table.header);
@@ -54,22 +45,20 @@ Json solve_json(const SolutionIndex& index, const report::SolveTally& tally) {
   return summary;
 }
 
-FitRequest fit_request(const FitArguments& arguments) {
-  const SettingArguments& settings = arguments.job.settings;
-  FitRequest request{settings.single(arguments.job.source),
-                     !settings.options.at("t_start").empty(),
-                     read_input(arguments.data),
-                     arguments.data,
-                     arguments.estimate,
-                     arguments.shared,
-                     arguments.observe,
-                     arguments.bounds,
-                     arguments.sigma,
-                     arguments.time,
-                     arguments.by};
-  request.loss = arguments.loss.value_or(request.loss);
-  request.starts = arguments.starts.value_or(request.starts);
-  return request;
+v1::Options fit_options(const FitArguments& arguments, const CommonArguments& common) {
+  v1::Options options = arguments.job.options(common);
+  for (const auto& [name, texts] : {std::pair{"estimate", arguments.estimate},
+                                    {"shared", arguments.shared},
+                                    {"observe", arguments.observe},
+                                    {"bounds", arguments.bounds},
+                                    {"sigma", arguments.sigma}}) {
+    for (const std::string& text : texts) options.add(name, text);
+  }
+  if (arguments.time) options.add("time", *arguments.time);
+  if (arguments.by) options.add("by", *arguments.by);
+  if (arguments.loss) options.add("loss", *arguments.loss);
+  if (arguments.starts) options.add("starts", *arguments.starts);
+  return options;
 }
 
 void print_fit(const SolutionFolder& folder, FitSummary summary, bool json) {
@@ -92,17 +81,11 @@ void print_fit(const SolutionFolder& folder, FitSummary summary, bool json) {
 
 ExitCode solve_command(const SolveArguments& arguments, const CommonArguments& common) {
   catch_signals();
-  const double tolerance = with_place("--tol", [&] { return parse_finite(arguments.tolerance); });
-  const auto model = std::make_shared<const Model>(load_model(arguments.job.source));
-  const Study study = solve_study({model, arguments.job.settings.axes(*model)});
-  const JobOptions options = job_options(arguments.job, common);
-  const auto open = [&] { return open_for_marching(common, *model, study.runs()); };
-  if (watch_job(options, [&](const JobOptions& watched) { return run_solve_job(study, tolerance, watched, open); }) ==
-      JobEnd::cancelled) {
-    return exit_stopped;
-  }
+  v1::Job job = v1::Job::solve(v1::Model::load(arguments.job.source),
+                               arguments.job.options(common).add("tol", arguments.tolerance));
+  if (const std::optional<ExitCode> end = watch_job(job, arguments.job, common, "solving")) return *end;
 
-  const SolutionFolder folder(options.folder);
+  const SolutionFolder folder(job.folder());
   const SolutionIndex& index = folder.index();
   const report::SolveTally tally(folder);
   if (common.json) {
@@ -121,16 +104,10 @@ ExitCode solve_command(const SolveArguments& arguments, const CommonArguments& c
 
 ExitCode fit_command(const FitArguments& arguments, const CommonArguments& common) {
   catch_signals();
-  const FitRequest request = fit_request(arguments);
-  const FitProblem problem(request);
-  const JobOptions options = job_options(arguments.job, common);
-  const auto open = [&] { return open_for_marching(common, *problem.model, problem.expected_trajectories()); };
-  if (watch_job(options, [&](const JobOptions& watched) { return run_fit_job(request, problem, watched, open); }) ==
-      JobEnd::cancelled) {
-    return exit_stopped;
-  }
+  v1::Job job = v1::Job::fit(v1::Model::load(arguments.job.source), arguments.data, fit_options(arguments, common));
+  if (const std::optional<ExitCode> end = watch_job(job, arguments.job, common, "fitting")) return *end;
 
-  const SolutionFolder folder(options.folder);
+  const SolutionFolder folder(job.folder());
   const FitSummary summary = FitSummary::read(folder.path());
   print_fit(folder, summary, common.json);
   try_report(folder.path(), [&] { report::fit_report(folder, summary).write(folder.path()); });

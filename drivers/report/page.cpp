@@ -35,7 +35,6 @@ pre { font-size: 13px; background: #f5f6f7; padding: .8em }
 )";
 
 // Marks the files that a later report may remove. Editors write a declaration before it.
-constexpr std::string_view figure_heading = "<!-- Drawn by pinnfleet. The next report replaces this file. -->\n";
 
 std::string file_stem(std::string_view name) {
   constexpr std::size_t max_length = 80;
@@ -54,16 +53,6 @@ std::string file_stem(std::string_view name) {
 // Numbers, counts such as 3/10, shares and ranges.
 bool is_numeric(std::string_view cell) {
   return cell == "inf" || cell.find_first_not_of("0123456789.,e+-/%()<>–± ") == std::string_view::npos;
-}
-
-void remove_earlier_figures(const fs::path& folder) {
-  if (!is_directory(folder)) return;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.is_regular_file() && entry.path().extension() == ".svg" && entry.file_size() >= figure_heading.size() &&
-        File(entry.path(), File::Mode::read).read(0, figure_heading.size()) == figure_heading) {
-      fs::remove(entry.path());
-    }
-  }
 }
 
 }  // namespace
@@ -103,7 +92,7 @@ void Page::figure(std::string_view name, const Figure& figure, std::string_view 
   for (int copy = 2; figures_.contains(stem); ++copy) stem = fmt::format("{}-{}", file_stem(name), copy);
   const std::string& svg = figures_[stem] = to_svg(figure, "figure-" + stem);
   body_ += fmt::format("<figure>{}<figcaption>{} <a href=\"{}/{}.svg\">SVG</a></figcaption></figure>\n", svg,
-                       escaped(caption), figure_folder, stem);
+                       escaped(caption), file_names::figures, stem);
 }
 
 void Page::folded(std::string_view summary, const std::function<void()>& contents) {
@@ -130,11 +119,12 @@ std::string Page::html() const {
 
 void Page::write(const fs::path& folder) const {
   write_atomically(folder / file_names::report, html());
-  remove_earlier_figures(folder / figure_folder);
-  if (!figures_.empty()) create_directory(folder / figure_folder);
+  remove_figures(folder);
+  if (!figures_.empty()) create_directory(folder / file_names::figures);
   // These can be drawn again, so nothing waits for the disk.
   for (const auto& [stem, svg] : figures_) {
-    File(folder / figure_folder / (stem + ".svg"), File::Mode::replace).write(0, std::string(figure_heading) + svg);
+    File(folder / file_names::figures / (stem + ".svg"), File::Mode::replace)
+        .write(0, std::string(figure_heading) + svg);
   }
 }
 

@@ -12,8 +12,6 @@
 
 namespace pinnfleet::report {
 
-constexpr std::string_view figure_folder = "report-figures";
-
 struct Table {
   std::vector<std::string> header;  // none if empty
   std::vector<std::vector<std::string>> rows{};
@@ -34,7 +32,7 @@ class Page {
   void folded(std::string_view summary, const std::function<void()>& contents);
 
   [[nodiscard]] std::string html() const;
-  // Writes report.html, and each figure into figure_folder, from which an earlier report's figures are removed.
+  // Writes report.html, and each figure into report-figures/, from which an earlier report's figures are removed.
   void write(const std::filesystem::path& folder) const;
 
  private:

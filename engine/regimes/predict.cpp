@@ -96,4 +96,20 @@ void predict(const RegimeFolder& folder, const std::filesystem::path& windows, c
   }
 }
 
+std::vector<std::string> prediction_columns(const RegimeFolder& folder) {
+  std::vector<std::string> columns = folder.settings.family.model.states;
+  columns.insert(columns.begin(), {"trajectory", folder.settings.parameter_name(), "t"});
+  return columns;
+}
+
+std::vector<std::string> prediction_row(const RegimeFolder& folder, const Prediction& prediction, int sample) {
+  const Frame& frame = folder.results.frame;
+  std::vector<std::string> fields = {prediction.name, fmt::format("{:.7g}", prediction.parameter),
+                                     fmt::format("{:.13g}", prediction.t_start + sample * frame.dt)};
+  for (const double value : prediction.states.subspan(sample * frame.states.size(), frame.states.size())) {
+    fields.push_back(fmt::format("{:.7g}", value));
+  }
+  return fields;
+}
+
 }  // namespace pinnfleet::regimes

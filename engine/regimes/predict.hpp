@@ -22,4 +22,8 @@ struct Prediction {
 void predict(const RegimeFolder& folder, const std::filesystem::path& windows, const Machine& machine,
              const std::function<void(const Prediction&)>& visit);
 
+// Predictions as a table: trajectory, <parameter>, t, <states>.
+std::vector<std::string> prediction_columns(const RegimeFolder& folder);
+std::vector<std::string> prediction_row(const RegimeFolder& folder, const Prediction& prediction, int sample);
+
 }  // namespace pinnfleet::regimes

@@ -84,7 +84,7 @@ std::size_t PiecewiseNetwork::window_of(double t) const {
   return std::lower_bound(ends.begin(), ends.end() - 1, t - t_start) - ends.begin();
 }
 
-std::vector<double> PiecewiseNetwork::operator()(std::span<const double> times) const {
+std::vector<double> PiecewiseNetwork::operator()(std::span<const double> times, int derivative) const {
   const NetworkShape shape = window_shape(outputs);
   const std::size_t count = outputs;
   std::vector<double> weights = hidden;
@@ -101,10 +101,12 @@ std::vector<double> PiecewiseNetwork::operator()(std::span<const double> times) 
     }
     std::copy_n(&matrix[window * count * window_width], count * window_width, &weights[shape.matrix_offset(1)]);
     std::copy_n(&bias[window * count], count, &weights[shape.bias_offset(1)]);
-    values.resize(count * sites.size());
-    cpu::evaluate_network(shape, weights, 1, 0, sites, values);
+    values.resize((derivative + 1) * count * sites.size());
+    const double scale = std::pow(2 / (ends[window] - start), derivative);
+    cpu::evaluate_network(shape, weights, 1, derivative, sites, values);
     for (std::size_t i = 0; i < sites.size(); ++i) {
-      for (std::size_t o = 0; o < count; ++o) rows[(first + i) * count + o] = values[o * sites.size() + i];
+      for (std::size_t o = 0; o < count; ++o)
+        rows[(first + i) * count + o] = scale * values[(derivative * count + o) * sites.size() + i];
     }
   }
   return rows;

@@ -43,7 +43,7 @@ struct PiecewiseNetwork {
   void cut_at(double t);
   [[nodiscard]] std::size_t window_of(double t) const;
   // [time][output]. Needs a window; beyond the ends, the outer windows go on.
-  [[nodiscard]] std::vector<double> operator()(std::span<const double> times) const;
+  [[nodiscard]] std::vector<double> operator()(std::span<const double> times, int derivative = 0) const;
 };
 
 }  // namespace pinnfleet

@@ -1,0 +1,50 @@
+# What `cmake --install`, CPack and a wheel get. Every path within is relative, so the result can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# The modules are loaded on demand, through the run path: they lie beside the library.
+set(modules pinnfleet-cuda pinnfleet-mpi)
+file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+foreach(target pinnfleet pinnfleet_library ${modules})
+  if(TARGET ${target})
+    # Dependencies outside the system's folders, such as conda's and CUDA's, are found where the build found them.
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endforeach()
+set_target_properties(pinnfleet PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries_from_programs}")
+
+if(TARGET pinnfleet_python)
+  set_target_properties(pinnfleet_python PROPERTIES INSTALL_RPATH "$ORIGIN")
+  foreach(target pinnfleet_python pinnfleet_library pinnfleet-cuda)
+    if(TARGET ${target})
+      install(TARGETS ${target} LIBRARY DESTINATION pinnfleet COMPONENT wheel EXCLUDE_FROM_ALL)
+    endif()
+  endforeach()
+endif()
+
+install(TARGETS pinnfleet)
+install(TARGETS pinnfleet_library EXPORT pinnfleet FILE_SET HEADERS INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+foreach(module ${modules})
+  if(TARGET ${module})
+    install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  endif()
+endforeach()
+install(DIRECTORY docs/ TYPE DOC)
+install(FILES LICENSE TYPE DOC)
+install(DIRECTORY examples drivers/studies DESTINATION ${CMAKE_INSTALL_DATADIR}/pinnfleet)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pinnfleet)
+install(EXPORT pinnfleet NAMESPACE pinnfleet:: FILE pinnfleetConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(pinnfleetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/pinnfleetConfigVersion.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/pinnfleet.pc.in pinnfleet.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/pinnfleet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()
