@@ -24,3 +24,9 @@ dependencies:
   - gtest
   - libboost-devel
   - openblas
+  - fortran-compiler
+  - pkg-config
+  - pybind11
+  - python
+  - numpy
+  - tqdm

@@ -11,6 +11,6 @@ function(pinnfleet_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-foreach(part reference emulator kernels systems engine drivers)
+foreach(part reference emulator kernels systems engine drivers embedding)
   add_subdirectory(${part})
 endforeach()

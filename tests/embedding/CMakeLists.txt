@@ -1,0 +1,30 @@
+find_package(Threads REQUIRED)
+
+pinnfleet_test(api_tests SOURCES c_test.cpp fleet_test.cpp network_test.cpp ranks_test.cpp LIBRARIES pinnfleet_api)
+
+set(inference_test ../kernels/inference_test.cpp)
+pinnfleet_test(emulated_inference_tests SOURCES ${inference_test} LIBRARIES pinnfleet_emulated_backend pinnfleet_cpu)
+target_include_directories(emulated_inference_tests BEFORE PRIVATE ../emulator/include)
+target_compile_definitions(emulated_inference_tests PRIVATE PINNFLEET_EMULATED)
+
+add_executable(bench_embedding ${PROJECT_SOURCE_DIR}/bench/embedding.cpp)
+target_link_libraries(bench_embedding PRIVATE pinnfleet_options pinnfleet::pinnfleet)
+
+if(PINNFLEET_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  pinnfleet_test(gpu_inference_tests SOURCES ${inference_test}
+    LIBRARIES pinnfleet_cpu pinnfleet_cuda_loader CUDA::cudart_static)
+  target_compile_definitions(bench_embedding PRIVATE PINNFLEET_CUDA)
+  target_link_libraries(bench_embedding PRIVATE CUDA::cudart_static)
+endif()
+
+# These use the build from outside, as users do. The last builds everything again, three times.
+if(PINNFLEET_MPI)
+  set(launcher ${MPIEXEC_EXECUTABLE})
+endif()
+foreach(name test_cluster test_docs test_installed test_python test_rebuilt)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "PINNFLEET_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPIEXEC=${launcher}")
+endforeach()
+set_tests_properties(test_rebuilt PROPERTIES LABELS slow TIMEOUT 7200)

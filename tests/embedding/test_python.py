@@ -1,0 +1,64 @@
+"""The Python package, as the build lays it out."""
+
+import contextlib
+import io
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pinnfleet
+from outside import OutsideTest
+
+
+class Package(OutsideTest):
+    def test_train_gives_the_bits_of_the_command_line(self) -> None:
+        with contextlib.redirect_stderr(io.StringIO()) as shown:
+            results = pinnfleet.train("pitchfork", seeds=2, steps=50, device="cpu", out=self.scratch / "out")
+        self.expect_main_job("out")
+        self.assertRegex(shown.getvalue(), r"(?s)device: cpu.*%\|")
+        self.assertEqual(results["seed"].tolist(), [0, 1])
+        self.assertEqual([results[name].dtype.kind for name in ("seed", "loss", "status")], ["i", "f", "U"])
+
+    def test_lists_mappings_and_arrays_become_options(self) -> None:
+        swept = pinnfleet.Fleet(
+            "van-der-pol", x0=np.eye(2), set={"mu": [0.5, 2]}, layers=["1x3", "1x4"], seeds=1, progress=False
+        ).table()
+        self.assertEqual(len(set(zip(swept["x(0)"], swept["mu"], swept["layers"], strict=True))), 8)
+        runs = {"x0": np.array([[0.1, -0.2], [-0.3, 0.4]]), "mu": np.float32([0.5, 2]), "seed": np.arange(3, 5)}
+        listed = pinnfleet.Fleet("van-der-pol", runs=runs, progress=False).table()
+        self.assertEqual([listed[name].tolist() for name in ("x'(0)", "mu", "seed")], [[-0.2, 0.4], [0.5, 2], [3, 4]])
+
+    def test_a_failed_run_warns_and_keeps_the_shape_of_its_times(self) -> None:
+        with self.assertWarnsRegex(UserWarning, "far from the true solution"):
+            network = pinnfleet.Fleet("van-der-pol", seeds=1, progress=False).network()
+        times = np.linspace(0, 1, 12).reshape(3, 4).T
+        states, rates = network.with_rates(times)
+        self.assertEqual(states.shape, (4, 3, 2))
+        np.testing.assert_array_equal(rates[..., 0], states[..., 1])
+        np.testing.assert_array_equal(network(times[1, 2]), states[1, 2])
+        self.assertEqual(network([]).shape, (0, 2))
+
+    def test_errors_have_types(self) -> None:
+        with self.assertRaisesRegex(pinnfleet.InputError, "nearest known one is 'steps'"):
+            pinnfleet.train("pitchfork", step=5)
+        with self.assertRaisesRegex(ValueError, "--lr"):
+            pinnfleet.train("pitchfork", lr=[])
+        with self.assertRaises(pinnfleet.DeviceError):
+            pinnfleet.Fleet("pitchfork", device="cuda:1000")
+        with self.assertRaises(pinnfleet.ToleranceError):
+            pinnfleet.solve(pinnfleet.Model.parse("x'=x^2\ninit x=1"), out=self.scratch, progress=False)
+
+    def test_other_threads_run_and_ctrl_c_saves(self) -> None:
+        def interrupt() -> None:
+            while not (self.scratch / "config.toml").exists():
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt, daemon=True).start()
+        with self.assertRaises(KeyboardInterrupt):
+            pinnfleet.train("pitchfork", seeds=1, steps=10**7, out=self.scratch, progress=False)
+        self.assertTrue((self.scratch / "checkpoint.bin").exists())
+        self.assertFalse(pinnfleet.Fleet.load(self.scratch, progress=False).finished)
