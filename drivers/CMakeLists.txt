@@ -16,12 +16,13 @@ file(CONFIGURE OUTPUT builtin_studies.inc CONTENT "@study_entries@" @ONLY)
 add_subdirectory(report)
 
 add_executable(pinnfleet
-  cli/arguments.cpp cli/bench_command.cpp cli/eval_command.cpp cli/job_support.cpp cli/json_output.cpp cli/main.cpp
-  cli/launcher.cpp cli/model_commands.cpp cli/progress.cpp cli/regimes_commands.cpp cli/report_command.cpp cli/solve_commands.cpp
-  cli/text_output.cpp cli/train_command.cpp)
+  cli/arguments.cpp cli/bench_command.cpp cli/eval_command.cpp cli/job_support.cpp cli/json_output.cpp cli/launcher.cpp
+  cli/main.cpp cli/model_commands.cpp cli/progress.cpp cli/regimes_commands.cpp cli/report_command.cpp
+  cli/solve_commands.cpp cli/text_output.cpp cli/train_command.cpp)
 target_include_directories(pinnfleet PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pinnfleet
   PRIVATE pinnfleet_api pinnfleet_report CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_target_properties(pinnfleet PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # Nothing here is hot, and CLI11 takes long to optimise.
 target_compile_options(pinnfleet PRIVATE -O0)
 # Whatever builds the program leaves all that `cmake --install` needs.

@@ -11,6 +11,7 @@ add_library(pinnfleet_engine STATIC
   job_record.cpp parallel.cpp plan.cpp result_tables.cpp result_writer.cpp results.cpp runs_table.cpp settings.cpp
   starts.cpp state_file.cpp study.cpp study_file.cpp summary.cpp text.cpp trainer.cpp trajectory.cpp
   user_table.cpp verdict.cpp)
+set_target_properties(pinnfleet_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
 target_include_directories(pinnfleet_engine SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(pinnfleet_engine
   PUBLIC pinnfleet_systems pinnfleet_cpu

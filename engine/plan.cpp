@@ -13,7 +13,7 @@
 namespace pinnfleet {
 namespace {
 
-std::string values_of(const Settings& settings, std::initializer_list<std::string_view> keys) {
+std::string joined_values(const Settings& settings, std::initializer_list<std::string_view> keys) {
   std::string values;
   for (const std::string_view key : keys) values += settings.value(key) + '\n';
   return values;
@@ -74,15 +74,16 @@ void Plan::group_cells() {
     CellPlace& place = cells_.emplace_back();
 
     const auto [fleet, is_new_fleet] = fleet_numbers.emplace(
-        values_of(settings,
-                  {"model", "layers", "activation", "points", "initial", "sampler", "evaluation", "precision"}),
+        joined_values(settings,
+                      {"model", "layers", "activation", "points", "initial", "sampler", "evaluation", "precision"}),
         fleets_.size());
     if (is_new_fleet) fleets_.push_back(plan_fleet(settings));
     place.fleet = fleet->second;
     add_cell(fleets_[place.fleet], index, cell, own_runs);
 
     if (settings.keep == Keep::none) continue;
-    const auto [shelf, is_new_shelf] = shelf_numbers.emplace(values_of(settings, {"model", "layers"}), shelves_.size());
+    const auto [shelf, is_new_shelf] =
+        shelf_numbers.emplace(joined_values(settings, {"model", "layers"}), shelves_.size());
     if (is_new_shelf) shelves_.push_back({{settings.network, Precision::f32, false, 0}});
     place.shelf = shelf->second;
     StateLayout& layout = shelves_[place.shelf].layout;

@@ -19,15 +19,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum Count { runs, steps, busy, unfinished, failed, refused, count_kinds };
-using Counts = std::array<std::int64_t, count_kinds>;
+struct Count {
+  enum Kind { runs, steps, busy, unfinished, failed, refused, kinds };
+};
+using Counts = std::array<std::int64_t, Count::kinds>;
 
 // What a rank adds to the sums. It keeps its first error for the end, because the others still wait for its part.
 class Voice {
  public:
   explicit Voice(const RankSum& sum) : sum_(sum) {}
 
-  std::int64_t& operator[](Count count) { return own_[count]; }
+  std::int64_t& operator[](Count::Kind count) { return own_[count]; }
 
   void attempt(const std::function<void()>& action) {
     try {
@@ -47,16 +49,16 @@ class Voice {
 
   void throw_any_error(const Counts& all) const {
     if (error_) std::rethrow_exception(error_);
-    if (all[refused] > 0) throw InputError("another rank met bad input");
-    if (all[failed] > 0) throw std::runtime_error("another rank failed");
+    if (all[Count::refused] > 0) throw InputError("another rank met bad input");
+    if (all[Count::failed] > 0) throw std::runtime_error("another rank failed");
   }
 
  private:
   void keep_error(bool is_refusal) {
     if (error_) return;
     error_ = std::current_exception();
-    own_[failed] = 1;
-    own_[refused] = is_refusal ? 1 : 0;
+    own_[Count::failed] = 1;
+    own_[Count::refused] = is_refusal ? 1 : 0;
   }
 
   const RankSum& sum_;
@@ -74,12 +76,12 @@ class Rank {
     on_all_ranks([&] { require_same_job(); }, sum_);
     if (rank_ == 0) own_.attempt([&] { lead(); });
     Counts all = own_.exchange();
-    if (all[busy] > 0) {
+    if (all[Count::busy] > 0) {
       train_share();
       all = own_.exchange();
     }
     own_.throw_any_error(all);
-    return all[unfinished] > 0 ? JobEnd::cancelled : JobEnd::finished;
+    return all[Count::unfinished] > 0 ? JobEnd::cancelled : JobEnd::finished;
   }
 
  private:
@@ -96,34 +98,36 @@ class Rank {
       std::optional<Checkpoint> whole = gather_ranks(plan_, options_.folder, options_.cancelled);
       if (!whole) return false;
       const std::int64_t runs_before = std::count(whole->done.begin(), whole->done.end(), true);
-      own_[busy] = 1;
+      own_[Count::busy] = 1;
       std::ignore = own_.exchange();
       const Counts all = train_share(runs_before, whole->tally.steps_done());
-      if (all[unfinished] + all[failed] > 0) return false;
+      if (all[Count::unfinished] + all[Count::failed] > 0) return false;
       whole = gather_ranks(plan_, options_.folder, options_.cancelled);
       return whole && ResultWriter(plan_, options_.folder).finish(whole->tally.record, options_.cancelled);
     };
     const auto prepare = [&] { backend_ = open_checked(plan_, open_backend_); };
-    own_[unfinished] = plan_folder(plan_, options_).run(prepare, work) ? 0 : 1;
+    own_[Count::unfinished] = plan_folder(plan_, options_).run(prepare, work) ? 0 : 1;
   }
 
   // Returns once no rank is busy.
   Counts train_share(std::int64_t runs_before = 0, std::int64_t steps_before = 0) {
     Background training([&](const StopCheck&) { finished_ = sit(); });
-    own_[busy] = 1;
+    own_[Count::busy] = 1;
     Counts all{};
     do {
-      const bool ended = own_[busy] == 0 || training.ends_soon();
-      if (own_[busy] == 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      if (ended && std::exchange(own_[busy], 0) == 1) own_.attempt([&] { training.wait([] { return true; }); });
+      const bool ended = own_[Count::busy] == 0 || training.ends_soon();
+      if (own_[Count::busy] == 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      if (ended && std::exchange(own_[Count::busy], 0) == 1) own_.attempt([&] { training.wait([] { return true; }); });
       own_.attempt([&] { stop_ = stop_ || options_.cancelled(); });
-      own_[unfinished] = !finished_ && ended ? 1 : int(stop_);
-      own_[runs] = runs_before + runs_done_;
-      own_[steps] = steps_before + steps_done_;
+      own_[Count::unfinished] = !finished_ && ended ? 1 : int(stop_);
+      own_[Count::runs] = runs_before + runs_done_;
+      own_[Count::steps] = steps_before + steps_done_;
       all = own_.exchange();
-      if (all[unfinished] + all[failed] > 0) stop_ = true;
-      own_.attempt([&] { options_.on_progress({all[runs], plan_.study().own_runs(), all[steps], plan_.steps()}); });
-    } while (all[busy] > 0);
+      if (all[Count::unfinished] + all[Count::failed] > 0) stop_ = true;
+      own_.attempt([&] {
+        options_.on_progress({all[Count::runs], plan_.study().own_runs(), all[Count::steps], plan_.steps()});
+      });
+    } while (all[Count::busy] > 0);
     return all;
   }
 

@@ -30,7 +30,7 @@ std::vector<TensorPart> parts_of(const NetworkShape& network) {
 }
 
 std::size_t number_size(Precision precision) { return precision == Precision::f32 ? sizeof(float) : sizeof(double); }
-Precision precision_of(std::string_view type) { return type == "F32" ? Precision::f32 : Precision::f64; }
+Precision precision_named(std::string_view type) { return type == "F32" ? Precision::f32 : Precision::f64; }
 
 template <class Real>
 std::string encode(std::span<const double> values) {
@@ -151,7 +151,8 @@ std::int64_t StateReader::count(const std::vector<TensorPart>& parts) const {
     }
     if (stored.type != "F32" && stored.type != "F64")
       fail(fmt::format("{} is {}, not F32 or F64", part.name, stored.type));
-    if (networks > stored.bytes + 1 || stored.bytes != networks * part.count * number_size(precision_of(stored.type))) {
+    if (networks > stored.bytes + 1 ||
+        stored.bytes != networks * part.count * number_size(precision_named(stored.type))) {
       fail(fmt::format("the size of {} does not match its shape", part.name));
     }
   }
@@ -168,7 +169,7 @@ std::vector<double> StateReader::weights(const std::vector<TensorPart>& parts, s
   std::vector<double> weights(parts.back().first + parts.back().count);
   for (const TensorPart& part : parts) {
     const Tensor& stored = tensor(part.name);
-    const Precision precision = precision_of(stored.type);
+    const Precision precision = precision_named(stored.type);
     const std::size_t row_bytes = part.count * number_size(precision);
     std::ranges::copy(decode_numbers(file_.read(stored.offset + row * row_bytes, row_bytes), precision),
                       weights.data() + part.first);

@@ -21,5 +21,6 @@ add_library(pinnfleet_systems STATIC
 target_include_directories(pinnfleet_systems PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(pinnfleet_systems PUBLIC pinnfleet_kernels
   PRIVATE Eigen3::Eigen fmt::fmt SUNDIALS::cvode taocpp::pegtl)
+set_target_properties(pinnfleet_systems PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
 # Nothing here runs in a training step, and lighter optimisation halves the time to build.
 target_compile_options(pinnfleet_systems PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -11,20 +11,21 @@
 #include "systems/symbolic/derivative.hpp"
 
 namespace pinnfleet {
-namespace {
 
 using symbolic::Expr;
 using symbolic::Graph;
 using symbolic::Ref;
 
-// The first uniforms. After x0 come the parameters, then what is computed from all of these.
-enum Uniform { coefficient_at, t_start_at, time_rate_at, eps_at, x0_at };
-
 // The candidate solution at one point.
-struct Candidate {
+struct CandidatePoint {
   std::vector<Ref> time_and_state;
   std::vector<Ref> rates;  // u'
 };
+
+namespace {
+
+// The first uniforms. After x0 come the parameters, then what is computed from all of these.
+enum Uniform { coefficient_at, t_start_at, time_rate_at, eps_at, x0_at };
 
 // x and its derivatives in t, up to the order of its equation.
 std::vector<Expr> variable_jet(Graph& graph, const Model& model, int output, InitialCondition initial) {
@@ -55,8 +56,8 @@ std::vector<Expr> variable_jet(Graph& graph, const Model& model, int output, Ini
   return jet;
 }
 
-Candidate candidate_of(Graph& graph, const Model& model, InitialCondition initial) {
-  Candidate candidate = {{graph.input(0) + graph.uniform(t_start_at)}, {}};
+CandidatePoint candidate_of(Graph& graph, const Model& model, InitialCondition initial) {
+  CandidatePoint candidate = {{graph.input(0) + graph.uniform(t_start_at)}, {}};
   for (int output = 0; output < std::ssize(model.variables); ++output) {
     const std::vector<Expr> jet = variable_jet(graph, model, output, initial);
     candidate.time_and_state.insert(candidate.time_and_state.end(), jet.begin(), jet.end() - 1);
@@ -83,7 +84,7 @@ Expr growth_of_two(std::span<const Expr> matrix) {
 // Builds the terms of the loss on a graph that holds the candidate.
 class Terms {
  public:
-  Terms(Graph& graph, const Model& model, const Candidate& candidate)
+  Terms(Graph& graph, const Model& model, const CandidatePoint& candidate)
       : graph_(graph), model_(model), equations_(*model.equations), candidate_(candidate) {
     for (const Ref ref : candidate.time_and_state) inputs_.push_back(graph.expr(ref));
     for (int k = 0; k < std::ssize(model.parameters); ++k) uniforms_.push_back(graph.uniform(x0_at + states() + k));
@@ -165,7 +166,7 @@ class Terms {
   Graph& graph_;
   const Model& model_;
   const Equations& equations_;
-  const Candidate& candidate_;
+  const CandidatePoint& candidate_;
   std::vector<Expr> inputs_, uniforms_;  // what stands for those of the model's graph
 };
 
@@ -176,7 +177,7 @@ struct Loss::Head {
   Model model;
   InitialCondition kind;
   Graph graph;
-  Candidate candidate;
+  CandidatePoint candidate;
   Ref residual;
   std::vector<Ref> plain, initial, equilibrium, stability;
   std::vector<Ref> hoisted;

@@ -8,6 +8,7 @@ function(pinnfleet_test name)
   target_link_libraries(${name} PRIVATE pinnfleet_options GTest::gmock_main ${TEST_LIBRARIES})
   # Test bodies are mostly macros, which take long to optimise and gain nothing from it.
   target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

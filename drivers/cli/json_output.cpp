@@ -7,11 +7,13 @@
 namespace pinnfleet::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-std::string text_of(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string text_of(const OrderedJson& value) {
+  return value.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
 
-Json counts_json(const Counts& counts) {
+OrderedJson counts_json(const Counts& counts) {
   return {{"runs", counts.runs},
           {"successes", counts.successes},
           {"paper_successes", counts.paper_successes},
@@ -19,15 +21,15 @@ Json counts_json(const Counts& counts) {
           {"no_reference", counts.no_reference}};
 }
 
-Json group_json(const ModelSummary& model, const SummaryGroup& group) {
-  Json settings = {{"model", model.model->name}};
+OrderedJson group_json(const ModelSummary& model, const SummaryGroup& group) {
+  OrderedJson settings = {{"model", model.model->name}};
   for (std::size_t i = 0; i < model.keys.size(); ++i) {
     const Option* option = find_option(model.keys[i]);
-    const Json number = Json::parse(group.values[i], nullptr, false);
+    const OrderedJson number = OrderedJson::parse(group.values[i], nullptr, false);
     const bool is_number = number.is_number() && (option == nullptr || option->type == Option::Type::number);
-    settings[column_name(model.keys[i])] = is_number ? number : Json(group.values[i]);
+    settings[column_name(model.keys[i])] = is_number ? number : OrderedJson(group.values[i]);
   }
-  Json entry = {{"settings", settings}};
+  OrderedJson entry = {{"settings", settings}};
   entry.update(counts_json(group.counts));
   entry.update({{"median_error", group.median_error}, {"endings", group.endings}});
   return entry;
@@ -37,12 +39,12 @@ Json group_json(const ModelSummary& model, const SummaryGroup& group) {
 
 void print_summary_json(const Results& results, const Summary& summary) {
   const JobRecord& record = results.record();
-  Json groups = Json::array();
+  OrderedJson groups = OrderedJson::array();
   for (const ModelSummary& model : summary.models) {
     for (const SummaryGroup& group : model.groups) groups.push_back(group_json(model, group));
   }
   const DeviceInfo last = record.work.empty() ? DeviceInfo() : record.work.back().device;
-  Json object = counts_json(summary.counts);
+  OrderedJson object = counts_json(summary.counts);
   object.update({{"train_seconds", record.train_seconds()},
                  {"steps_per_second", record.steps_per_second()},
                  {"device", last.kind},
@@ -54,7 +56,7 @@ void print_summary_json(const Results& results, const Summary& summary) {
 }
 
 void print_throughput_json(const DeviceInfo& device, std::span<const Throughput> figures) {
-  Json list = Json::array();
+  OrderedJson list = OrderedJson::array();
   for (const Throughput& figure : figures) {
     list.push_back({{"name", figure.name}, {"rate", figure.rate}, {"unit", figure.unit}});
     if (figure.share_of_peak > 0) list.back()["share_of_peak"] = figure.share_of_peak;
@@ -67,11 +69,11 @@ void print_throughput_json(const DeviceInfo& device, std::span<const Throughput>
 void print_model_json(const Settings& settings, std::span<const Equilibrium> equilibria) {
   const Model& model = *settings.model;
   const Scenario& scenario = settings.scenario;
-  Json parameters = Json::object();
+  OrderedJson parameters = OrderedJson::object();
   for (std::size_t i = 0; i < model.parameters.size(); ++i) parameters[model.parameters[i]] = scenario.parameters[i];
-  Json found = Json::array();
+  OrderedJson found = OrderedJson::array();
   for (const Equilibrium& equilibrium : equilibria) {
-    Json eigenvalues = Json::array();
+    OrderedJson eigenvalues = OrderedJson::array();
     for (const std::complex<double> value : equilibrium.eigenvalues)
       eigenvalues.push_back({value.real(), value.imag()});
     found.push_back({{"state", equilibrium.state},

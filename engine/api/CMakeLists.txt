@@ -5,7 +5,7 @@ add_library(pinnfleet_api OBJECT
 target_include_directories(pinnfleet_api PUBLIC ../include)
 target_link_libraries(pinnfleet_api PUBLIC pinnfleet_engine PRIVATE pinnfleet_regimes pinnfleet_cuda_loader fmt::fmt)
 target_compile_options(pinnfleet_api PRIVATE $<$<CONFIG:Release>:-O1>)
-set_target_properties(pinnfleet_api PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5 VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(pinnfleet_api PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 VISIBILITY_INLINES_HIDDEN ON)
 
 add_library(pinnfleet_library SHARED)
 add_library(pinnfleet::pinnfleet ALIAS pinnfleet_library)

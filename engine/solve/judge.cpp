@@ -21,7 +21,7 @@ double reach_of(const PiecewiseNetwork& network, const Scenario& scenario) {
   return end >= scenario.t_end - scenario.t_start ? scenario.t_end : std::min(scenario.t_start + end, scenario.t_end);
 }
 
-std::vector<double> check_times(const PiecewiseNetwork& network, const Scenario& scenario) {
+std::vector<double> times_to_check(const PiecewiseNetwork& network, const Scenario& scenario) {
   constexpr int even_times = 501;
   std::vector<double> times = time_grid(scenario, even_times);
   double start = 0;
@@ -88,7 +88,7 @@ class ErrorTally {
 Judgement judge_network(const Model& model, const Scenario& scenario, double tolerance, const PiecewiseNetwork& network,
                         const Witnesses& witnesses) {
   constexpr double any_agreement = 1e300;  // the two tolerances may part in a fast jump, and meet again
-  const std::vector<double> times = check_times(network, scenario);
+  const std::vector<double> times = times_to_check(network, scenario);
   const Reference reference = integrate_reference(model, scenario, times, any_agreement);
   const auto evaluated = [&](const PiecewiseNetwork& candidate) {
     const std::size_t covered = std::ranges::upper_bound(times, reach_of(candidate, scenario)) - times.begin();

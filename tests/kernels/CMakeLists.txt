@@ -2,6 +2,7 @@
 add_library(pinnfleet_backend_suite OBJECT backend_suite.cpp fleet_test.cpp gradient_test.cpp operations_test.cpp
   regimes_test.cpp spectral_test.cpp marching_test.cpp window_algebra_test.cpp)
 target_link_libraries(pinnfleet_backend_suite PUBLIC pinnfleet_kernels pinnfleet_oracle pinnfleet_engine GTest::gtest)
+set_target_properties(pinnfleet_backend_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(pinnfleet_backend_suite PRIVATE -O0)
 
 pinnfleet_test(backend_tests SOURCES native_test.cpp

@@ -5,23 +5,23 @@
 namespace pinnfleet::oracle {
 namespace {
 
-using Number = Dual<double>;
-using Numbers = std::vector<Number>;
+using Tangent = Dual<double>;
+using Tangents = std::vector<Tangent>;
 using regimes::Nonlinearity;
 using regimes::Phase;
 
-Number logistic(Number z) { return (1 + tanh(z / 2)) / 2; }
+Tangent logistic(Tangent z) { return (1 + tanh(z / 2)) / 2; }
 
-Numbers last_hidden_state(const regimes::Lstm& lstm, const Numbers& weights, const double* window) {
+Tangents last_hidden_state(const regimes::Lstm& lstm, const Tangents& weights, const double* window) {
   const int size = lstm.hidden;
   const int recurrent = 4 * size * lstm.inputs;
   const int biases = recurrent + 4 * size * size;
-  Numbers hidden(size);
-  Numbers cell(size);
+  Tangents hidden(size);
+  Tangents cell(size);
   for (int step = 0; step < lstm.steps; ++step, window += lstm.inputs) {
-    Numbers gates;
+    Tangents gates;
     for (int row = 0; row < 4 * size; ++row) {
-      Number sum = weights[biases + row] + weights[biases + 4 * size + row];
+      Tangent sum = weights[biases + row] + weights[biases + 4 * size + row];
       for (int k = 0; k < lstm.inputs; ++k) sum += weights[row * lstm.inputs + k] * window[k];
       for (int k = 0; k < size; ++k) sum += weights[recurrent + row * size + k] * hidden[k];
       gates.push_back(sum);
@@ -34,25 +34,25 @@ Numbers last_hidden_state(const regimes::Lstm& lstm, const Numbers& weights, con
   return hidden;
 }
 
-Series<Number> nonlinear(Nonlinearity kind, const Series<Number>& z) {
-  if (kind == Nonlinearity::relu) return z[0].value > 0 ? z : Series<Number>{};
+Series<Tangent> nonlinear(Nonlinearity kind, const Series<Tangent>& z) {
+  if (kind == Nonlinearity::relu) return z[0].value > 0 ? z : Series<Tangent>{};
   return kind == Nonlinearity::tanh ? series_tanh(z) : series_swish(z);
 }
 
 // The first input is a series in t, and the others are constants.
-std::vector<Series<Number>> through(const regimes::Stack& stack, const Number* weights, const Numbers& inputs,
-                                    double rate) {
-  std::vector<Series<Number>> values;
-  for (const Number& input : inputs) values.push_back({input, values.empty() ? rate : 0});
+std::vector<Series<Tangent>> through(const regimes::Stack& stack, const Tangent* weights, const Tangents& inputs,
+                                     double rate) {
+  std::vector<Series<Tangent>> values;
+  for (const Tangent& input : inputs) values.push_back({input, values.empty() ? rate : 0});
   for (int layer = 0; layer < stack.layers; ++layer) {
-    std::vector<Series<Number>> next(stack.sizes[layer + 1]);
-    for (Series<Number>& sum : next) {
-      for (const Series<Number>& value : values) {
+    std::vector<Series<Tangent>> next(stack.sizes[layer + 1]);
+    for (Series<Tangent>& sum : next) {
+      for (const Series<Tangent>& value : values) {
         for (int k = 0; k < 3; ++k) sum[k] += *weights * value[k];
         ++weights;
       }
     }
-    for (Series<Number>& sum : next) {
+    for (Series<Tangent>& sum : next) {
       sum[0] += *weights++;
       if (layer + 1 < stack.layers) sum = nonlinear(stack.nonlinearity, sum);
     }
@@ -61,23 +61,23 @@ std::vector<Series<Number>> through(const regimes::Stack& stack, const Number* w
   return values;
 }
 
-Number squared(Number x) { return x * x; }
+Tangent squared(Tangent x) { return x * x; }
 
-Number euclidean(const Numbers& a, const Numbers& b) {
-  Number sum;
+Tangent euclidean(const Tangents& a, const Tangents& b) {
+  Tangent sum;
   for (std::size_t k = 0; k < a.size(); ++k) sum += squared(a[k] - b[k]);
   const double root = std::sqrt(sum.value);
   return {root, root > 0 ? sum.slope / (2 * root) : 0};
 }
 
-Number mean_triplet_loss(const std::vector<Numbers>& codes, const std::vector<int>& regimes, double margin) {
-  Number sum;
+Tangent mean_triplet_loss(const std::vector<Tangents>& codes, const std::vector<int>& regimes, double margin) {
+  Tangent sum;
   int count = 0;
   for (std::size_t a = 0; a < codes.size(); ++a) {
     for (std::size_t p = 0; p < codes.size(); ++p) {
       for (std::size_t n = 0; n < codes.size(); ++n) {
         if (p == a || regimes[p] != regimes[a] || regimes[n] == regimes[a]) continue;
-        const Number term = euclidean(codes[a], codes[p]) - euclidean(codes[a], codes[n]) + margin;
+        const Tangent term = euclidean(codes[a], codes[p]) - euclidean(codes[a], codes[n]) + margin;
         if (term.value > 0) sum += term;
         ++count;
       }
@@ -91,16 +91,16 @@ Number mean_triplet_loss(const std::vector<Numbers>& codes, const std::vector<in
 RegimeTerms regime_terms(const RegimeCase& problem, Phase phase, const std::vector<double>& values,
                          const std::vector<double>& direction) {
   const auto& [design, data, objective, sobolev] = problem;
-  Numbers weights;
+  Tangents weights;
   for (std::size_t k = 0; k < values.size(); ++k) weights.emplace_back(values[k], direction.empty() ? 0 : direction[k]);
 
   RegimeTerms terms;
-  std::vector<Numbers> codes(data.training);
-  Number fit;
-  Number supervision;
+  std::vector<Tangents> codes(data.training);
+  Tangent fit;
+  Tangent supervision;
   const double points = double(data.training) * data.samples;
   for (std::size_t n = 0; n < codes.size(); ++n) {
-    Numbers read = {data.labels[n]};
+    Tangents read = {data.labels[n]};
     if (design.encodes()) {
       read = last_hidden_state(design.lstm, weights, &data.windows[n * design.lstm.steps * design.lstm.inputs]);
     }
@@ -112,16 +112,16 @@ RegimeTerms regime_terms(const RegimeCase& problem, Phase phase, const std::vect
 
     for (int sample = 0; sample < data.samples && phase != Phase::metric; ++sample) {
       const double t = sample * data.dt;
-      Numbers inputs = {design.time_offset + design.time_rate * t};
+      Tangents inputs = {design.time_offset + design.time_rate * t};
       if (!design.generates_weights) inputs.insert(inputs.end(), codes[n].begin(), codes[n].end());
       const auto out =
           through(design.generator, design.generates_weights ? codes[n].data() : &weights[design.generator_offset()],
                   inputs, design.time_rate);
-      const Number x = out[0][0];
-      const Number v = out[0][1];
-      const Number a = 2 * out[0][2];
+      const Tangent x = out[0][0];
+      const Tangent v = out[0][1];
+      const Tangent a = 2 * out[0][2];
       const double* const target = &data.values[(n * data.samples + sample) * 2];
-      const Number residual = squared(a + 0.3 * v - x + x * x * x - data.parameters[n] * std::cos(1.2 * t));
+      const Tangent residual = squared(a + 0.3 * v - x + x * x * x - data.parameters[n] * std::cos(1.2 * t));
       fit += (squared(x - target[0]) + objective.alpha * residual) / points;
       if (sobolev) fit += (squared(v - target[1]) + squared(out[1][0] - v) + squared(out[2][0] - a)) / points;
       terms.residual += residual.value / points;

@@ -3,4 +3,4 @@ pinnfleet_test(systems_tests
     symbolic_test.cpp
   LIBRARIES pinnfleet_systems)
 set(PINNFLEET_CASES ${PROJECT_SOURCE_DIR}/../shared/cases CACHE PATH "Outside models with known values, if present")
-set_source_files_properties(cases_test.cpp PROPERTIES COMPILE_DEFINITIONS PINNFLEET_CASES="${PINNFLEET_CASES}")
+target_compile_definitions(systems_tests PRIVATE PINNFLEET_CASES="${PINNFLEET_CASES}")

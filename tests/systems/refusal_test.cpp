@@ -6,7 +6,7 @@
 namespace pinnfleet::test {
 namespace {
 
-using Cases = std::vector<std::pair<std::string, std::string>>;
+using Refusals = std::vector<std::pair<std::string, std::string>>;
 
 std::string refusal(const std::string& text) {
   const std::vector<TableFile> files = {
@@ -15,7 +15,7 @@ std::string refusal(const std::string& text) {
 }
 
 // The message is the first line; the others quote the file.
-void expect_refusals(const Cases& cases) {
+void expect_refusals(const Refusals& cases) {
   for (const auto& [text, part] : cases) {
     const std::string message = refusal(text);
     EXPECT_THAT(message.substr(0, message.find('\n')), testing::HasSubstr(part)) << text.substr(0, 80);
