@@ -13,7 +13,9 @@ if(PINNFLEET_CUDA)
   target_link_libraries(pinnfleet-cuda PRIVATE pinnfleet_kernels CUDA::cublas CUDA::cusolver)
   set_target_properties(pinnfleet-cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
   # Denormals are flushed as on the CPU. Division and square roots in float32 are good to 2 ulp.
-  target_compile_options(pinnfleet-cuda PRIVATE --expt-relaxed-constexpr -ftz=true -prec-div=false -prec-sqrt=false
-                                                -Xptxas=-warn-spills)
+  target_compile_options(pinnfleet-cuda PRIVATE --expt-relaxed-constexpr -ftz=true -prec-div=false -prec-sqrt=false)
+  set_source_files_properties(fused_float_fma.cu fused_float_tf32x3.cu PROPERTIES COMPILE_OPTIONS -Xptxas=--verbose)
+  set_property(TARGET pinnfleet-cuda PROPERTY CUDA_COMPILER_LAUNCHER
+    sh ${CMAKE_CURRENT_SOURCE_DIR}/keep-ptxas-report ${CMAKE_CUDA_COMPILER_LAUNCHER})
   add_dependencies(pinnfleet_cuda_loader pinnfleet-cuda)
 endif()
