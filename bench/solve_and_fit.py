@@ -90,7 +90,7 @@ def shoot(
         states = solve_ivp(rates, span, start(*values), "LSODA", times, args=tuple(values), rtol=1e-9, atol=1e-9).y
         return list(np.concatenate([x - y for x, y in zip(states, measured, strict=True) if y]))
 
-    return list(least_squares(residuals, guess, x_scale="jac", diff_step=1e-5).x)
+    return list(least_squares(residuals, guess, bounds=(0, np.inf), x_scale=guess, diff_step=1e-5).x)
 
 
 def shooting_fit(name: str, rows: list[dict[str, str]]) -> list[float]:

@@ -34,6 +34,7 @@ Candidate::Candidate(const FitProblem& problem, const Observer& observer, std::v
     full_cost_ += observer.full_cost(group(g));
     Cuts& cuts = cuts_.emplace_back(Cuts{{group(g).times.size() - 1}});
     for (const double x : problem.scenario_of(groups_[g], current_.values[g]).x0) cuts.sizes.push_back(std::abs(x));
+    if (tactic.segmented || tactic.bold) start_on_data(g);
   }
 }
 
@@ -59,7 +60,6 @@ void Candidate::cut_into_segments() {
     const std::size_t count = std::max<std::size_t>(std::min({times / 2, 6 + times / 10, most_starts / states_}), 1);
     cuts_[g].ends.clear();
     for (std::size_t k = 1; k <= count; ++k) cuts_[g].ends.push_back(k * times / count - 1);
-    start_on_data(g);
     current_.values[g].insert(current_.values[g].begin(), first_unknown(g), 0);
   }
 }

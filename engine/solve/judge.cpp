@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "engine/trajectory.hpp"
-#include "systems/reference.hpp"
 
 namespace pinnfleet {
 namespace {
@@ -86,10 +85,10 @@ class ErrorTally {
 }  // namespace
 
 Judgement judge_network(const Model& model, const Scenario& scenario, double tolerance, const PiecewiseNetwork& network,
-                        const Witnesses& witnesses) {
+                        const Witnesses& witnesses, const StopCheck& check_stop) {
   constexpr double any_agreement = 1e300;  // the two tolerances may part in a fast jump, and meet again
   const std::vector<double> times = times_to_check(network, scenario);
-  const Reference reference = integrate_reference(model, scenario, times, any_agreement);
+  const Reference reference = integrate_reference(model, scenario, times, any_agreement, check_stop);
   const auto evaluated = [&](const PiecewiseNetwork& candidate) {
     const std::size_t covered = std::ranges::upper_bound(times, reach_of(candidate, scenario)) - times.begin();
     return candidate(std::span(times).first(std::min(covered, reference.rows)));

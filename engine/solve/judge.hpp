@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/solve/piecewise_network.hpp"
-#include "systems/model.hpp"
+#include "systems/reference.hpp"
 
 namespace pinnfleet {
 
@@ -30,6 +30,6 @@ using Witnesses = std::array<PiecewiseNetwork, 2>;
 // differ by more than the network does from it, it cannot tell. There the witnesses take its place, and both must
 // agree with the network, since the errors of two networks coincide too often by chance.
 Judgement judge_network(const Model& model, const Scenario& scenario, double tolerance, const PiecewiseNetwork& network,
-                        const Witnesses& witnesses);
+                        const Witnesses& witnesses, const StopCheck& check_stop = {});
 
 }  // namespace pinnfleet

@@ -52,8 +52,9 @@ class Attempts {
     return next_;
   }
 
-  void judge(Marched marched) {
-    const Judgement judgement = judge_network(*model_, next_.scenario, tolerance_, marched.network, witnesses_);
+  void judge(Marched marched, const StopCheck& check_stop) {
+    const Judgement judgement =
+        judge_network(*model_, next_.scenario, tolerance_, marched.network, witnesses_, check_stop);
     const bool first = best_->attempts++ == 0;
     if (!judgement.obstacle.empty()) obstacle_ = judgement.obstacle;
     const double holds_until = rounded_down(judgement.holds_until, task_->scenario);
@@ -158,7 +159,7 @@ std::vector<Solution> solve_batch(const Model& model, std::span<const SolveTask>
     std::vector<Marched> marched = marcher.run(marches);
     parallel_for(open.size(), workplace.threads, [&](std::size_t k) {
       workplace.checkpoint();
-      open[k].judge(std::move(marched[k]));
+      open[k].judge(std::move(marched[k]), workplace.checkpoint);
     });
     std::erase_if(open, [](const Attempts& attempts) { return attempts.over(); });
   }
