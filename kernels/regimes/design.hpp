@@ -62,7 +62,7 @@ struct Schedule {
   int generator_steps = 0;  // follow those
   int joint_interval = 1;   // afterwards every so many steps one is joint, and the others update the generator
   double learning_rate = 1e-3;
-  bool anneal = false;         // a short warm-up, and then a linear fall to zero
+  bool anneal = false;         // the rate warms up and then falls to zero, while the physics gains weight
   double clip = 0;             // of the gradient's norm; 0 for none
   bool orthogonalise = false;  // Adam's update of each hidden matrix
 
@@ -74,6 +74,8 @@ struct Schedule {
     const int interleaved = step - metric_steps - generator_steps;
     return interleaved >= 0 && interleaved % joint_interval == 0 ? Phase::joint : Phase::generator;
   }
+  // Multiplies alpha. Early on, a heavy residual would draw all of a regime's trajectories to one solution.
+  [[nodiscard]] constexpr double physics_share(int step) const { return anneal ? (step + 1.0) / steps : 1; }
   [[nodiscard]] constexpr double rate(int step) const {
     constexpr double warm_up = 0.02;
     const double share = (step + 0.5) / steps;
@@ -100,6 +102,7 @@ struct Design {
   // Whether each trajectory is joined by a blend of its code and parameter with its neighbour's in the batch. A blend
   // must start at the blend of their starts, and solve the equations from there.
   bool blends = false;
+  double blend_reach = 0;  // the neighbour's share is up to a half, and down to minus this if their parameters are equal
   Schedule schedule{};
 
   [[nodiscard]] constexpr bool encodes() const { return lstm.hidden > 0; }

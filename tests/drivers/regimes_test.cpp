@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
+#include "drivers/report/tsne.hpp"
 #include "tests/drivers/program.hpp"
 
 namespace pinnfleet {
@@ -139,6 +140,15 @@ TEST_F(Regimes, PredictsStatesThatItNeverObserved) {
   for (const auto& row : numbers_in(outcome.out)) EXPECT_NEAR(row[4], spring.v(row[2]), 0.25);
 }
 
+TEST_F(Regimes, EveryMethodLearnsASystemOfMixedOrderAndScale) {
+  scratch.write("mixed.ode", "par a=1\nu'=-a*u/50+y\ny'''=-y'/2500\ninit u=900, y=4, y'=0.1\n@ total=100\n");
+  const json job = summary("regimes train mixed.ode --vary a=1,2,3 --x0-normal 0 --trajectories 10 --dt 2 --window 8 "
+                           "--seeds 1 --epochs 300 --method tapinn,joint,parametric,multi-output,hyper");
+  for (const json& group : job["groups"]) {
+    EXPECT_LT(group["data_mse"]["mean"], 400) << group["method"];  // u falls by about 600
+  }
+}
+
 TEST_F(Regimes, ResumesAndRepeatsToTheSameBits) {
   const std::string job = simulated + "--method tapinn,hyper --alpha 1,2 --seeds 2 --epochs 18 --preset paper --device cpu ";
   succeed(job + "--threads 1 --out whole");
@@ -204,6 +214,21 @@ TEST_F(Regimes, BadInputIsNamedAndWritesNothing) {
     EXPECT_FALSE(exists(scratch / "out"));
   }
   expect_refusal(predict(data), HasSubstr("holds no finished job"));
+}
+
+TEST(Tsne, KeepsClustersApart) {
+  std::vector<double> points(std::size_t{60} * 4);
+  for (int k = 0; k < 60 * 4; ++k) points[k] = 1e-3 * (std::sin(k * k) + (k % 4 == k / 4 % 3 ? 8 : 0));
+  const std::vector<double> map = report::tsne(points, 4);
+  double within = 0;
+  double between = INFINITY;
+  for (std::size_t i = 0; i < 60; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const double distance = std::hypot(map[2 * i] - map[2 * j], map[2 * i + 1] - map[2 * j + 1]);
+      i % 3 == j % 3 ? within = std::max(within, distance) : between = std::min(between, distance);
+    }
+  }
+  EXPECT_LT(within, between);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ struct GpuQuirks {
   int slots = 32;
   int steps_a_call = INT_MAX;
   std::function<void(Run&)> distort = [](Run&) {};  // what Fleet::get returns
+  std::function<std::unique_ptr<regimes::Machine>()> machine = [] { return cpu::make_backend(1)->make_regimes_machine(); };
 };
 
 class FakeGpu final : public Backend {
@@ -24,7 +25,7 @@ class FakeGpu final : public Backend {
     return cpu::make_backend(1)->make_window_algebra(load);
   }
   [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override {
-    return cpu_->make_regimes_machine();
+    return quirks_.machine();
   }
   [[nodiscard]] double measure_peak() const override { return cpu_->measure_peak(); }
   [[nodiscard]] std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const override {

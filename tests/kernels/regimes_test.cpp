@@ -181,6 +181,7 @@ TEST_P(BackendTest, RegimeGradientAtRandomTimesMatchesDifferences) {
   problem.design.times = 6;
   problem.design.free_times = 2;
   problem.design.blends = true;
+  problem.design.blend_reach = 0.4;
   problem.objective.margin = 5;  // no triplet is near its kink
   const Rig rig(backend(), problem);
   const RegimeRun start = run_of(problem);

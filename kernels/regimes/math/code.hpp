@@ -77,11 +77,16 @@ PINNFLEET_INLINE Real parameter_loss(Workspace<Real>& work, int size, Real weigh
 template <class Team, class Real>
 PINNFLEET_INLINE void blend_codes(const Workspace<Real>& work, int size, int step) {
   const Rows<Real> codes = codes_of(work);
+  const Real* const parameters = work.launch.data.parameters;
   Team::for_each(size, [&](int member) {
-    const Real share = uniform_block(work.record->seed, RandomStream::points, step, member)[1] / 2;
+    const int neighbour = (member + 1) % size;
+    const bool alike = parameters[work.members[member]] == parameters[work.members[neighbour]];
+    const Real lowest = alike ? -Real(work.launch.design.blend_reach) : 0;
+    const Real u = uniform_block(work.record->seed, RandomStream::points, step, member)[1];
+    const Real share = lowest + u * (Real(0.5) - lowest);
     work.blends[member] = share;
     for (int k = 0; k < work.launch.design.head.outputs(); ++k) {
-      codes[k][size + member] = codes[k][member] + share * (codes[k][(member + 1) % size] - codes[k][member]);
+      codes[k][size + member] = codes[k][member] + share * (codes[k][neighbour] - codes[k][member]);
     }
   });
   Team::sync();

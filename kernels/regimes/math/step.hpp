@@ -66,7 +66,7 @@ PINNFLEET_INLINE StepSample step_gradient(Workspace<Real>& work, int step) {
                                      std::uint32_t(step),
                                      1 / Real(members * design.times),
                                      1 / Real(size * sampled),
-                                     Real(objective.alpha)};
+                                     Real(objective.alpha * design.schedule.physics_share(step))};
     if (design.blends) blend_codes<Team>(work, size, step);
     sample.loss += for_each_tile<Team>(work, sampling, loss_output::objective,
                                        [&](int point) { backward_tile<Team>(work, sampling, point, to_code); });
