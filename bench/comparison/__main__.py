@@ -21,9 +21,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument(
         "--sections",
         nargs="*",
-        choices=["paper", "shapes", "scaling", "table1", "agreement"],
-        default=["paper", "shapes", "scaling"],
-        help="what to measure; with none, the page is only rewritten [paper shapes scaling]",
+        choices=["paper", "shapes", "scaling", "regimes", "table1", "agreement"],
+        default=["paper", "shapes", "scaling", "regimes"],
+        help="what to measure; with none, the page is only rewritten [paper shapes scaling regimes]",
     )
     parser.add_argument("--program", type=Path, default=BENCH.parent / "build" / "pinnfleet")
     parser.add_argument("--docs", type=Path, default=BENCH.parent / "docs")

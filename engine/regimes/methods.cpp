@@ -9,7 +9,7 @@ namespace {
 
 // The best preset's LSTM reads the means of this many neighbouring samples.
 int pooled_samples(Preset preset, const Frame& frame) {
-  const int most_steps = 10;
+  constexpr int most_steps = 10;
   return preset == Preset::paper ? 1 : divide_up(frame.window, most_steps);
 }
 
@@ -18,13 +18,14 @@ struct Sizes {
   int lstm;
   std::vector<int> head, generator;  // hidden layers
   int latent;
-  Nonlinearity head_kind;
+  Nonlinearity head_kind, generator_kind;
   std::vector<int> parametric, hypernetwork;
 };
 
 Sizes sizes_of(Preset preset) {
-  if (preset == Preset::paper) return {32, {32}, {32, 32, 32}, 2, Nonlinearity::relu, {64, 64, 64}, {32, 32}};
-  return {16, {32}, {40, 40, 40, 40}, 8, Nonlinearity::tanh, {48, 48, 48, 48}, {16, 5}};
+  if (preset == Preset::paper)
+    return {32, {32}, {32, 32, 32}, 2, Nonlinearity::relu, Nonlinearity::tanh, {64, 64, 64}, {32, 32}};
+  return {16, {32}, {40, 40, 40, 40}, 8, Nonlinearity::tanh, Nonlinearity::swish, {48, 48, 48, 48}, {16, 5}};
 }
 
 Stack stack_of(int inputs, std::vector<int> hidden, int outputs, Nonlinearity kind) {
@@ -49,7 +50,7 @@ void shape_networks(Design& design, const RegimeSettings& settings, const Frame&
     const int steps = divide_up(frame.window, pooled_samples(settings.preset, frame));
     design.lstm = {static_cast<int>(frame.observed.size()), sizes.lstm, steps};
     design.head = stack_of(sizes.lstm, sizes.head, sizes.latent, sizes.head_kind);
-    design.generator = stack_of(1 + sizes.latent, sizes.generator, outputs, Nonlinearity::tanh);
+    design.generator = stack_of(1 + sizes.latent, sizes.generator, outputs, sizes.generator_kind);
   }
 }
 
@@ -71,21 +72,22 @@ void follow_paper(Recipe& recipe, const RegimeSettings& settings, const Frame& f
 
 // Chosen on the validation sets of the forced Duffing oscillator.
 void follow_best(Recipe& recipe, const RegimeSettings& settings, const Frame& frame, Method method) {
-  const int usual_steps = 30000;
+  constexpr int usual_steps = 45'000;
   Design& design = recipe.design;
   design.batch = 32;
   design.blends = design.encodes();
   design.times = 8;
   if (method == Method::hyper) std::swap(design.batch, design.times);
+  design.blend_reach = 0.25;
   design.time_offset = -1;
   design.time_rate = 2 / frame.span();
-  design.supervision = has_metric_loss(method) ? 0.1 : 0;
+  design.supervision = has_metric_loss(method) ? 1 : 0;
   recipe.initialisation = {true, 10};
 
   Schedule& schedule = design.schedule;
   const int batches = divide_up(frame.training, design.batch);
   schedule.steps = steps_of(settings.epochs.value_or(divide_up(usual_steps, batches)), batches);
-  schedule.learning_rate = settings.learning_rate.value_or(5e-3);
+  schedule.learning_rate = settings.learning_rate.value_or(4e-3);
   schedule.anneal = true;
   schedule.clip = 1;
   schedule.orthogonalise = true;
@@ -96,7 +98,7 @@ void follow_best(Recipe& recipe, const RegimeSettings& settings, const Frame& fr
 
 }  // namespace
 
-Objective default_objective(Preset preset) { return preset == Preset::paper ? Objective() : Objective{3, 0.01, 0.2}; }
+Objective default_objective(Preset preset) { return preset == Preset::paper ? Objective() : Objective{6, 0.003, 0.2}; }
 
 Recipe::Recipe(const RegimeSettings& settings, const Frame& frame, Method method) {
   const bool best = settings.preset == Preset::best;

@@ -66,9 +66,6 @@ struct Schedule {
   double clip = 0;             // of the gradient's norm; 0 for none
   bool orthogonalise = false;  // Adam's update of each hidden matrix
 
-  [[nodiscard]] constexpr bool encoder_rests(int step) const {
-    return step >= metric_steps && step < metric_steps + generator_steps;
-  }
   [[nodiscard]] constexpr Phase phase(int step) const {
     if (step < metric_steps) return Phase::metric;
     const int interleaved = step - metric_steps - generator_steps;
@@ -99,13 +96,18 @@ struct Design {
   int times = 32;          // drawn for each of them
   int free_times = 0;      // how many of those fall between the samples, and so serve the physics alone
   double supervision = 0;  // the weight, beside the metric loss, of the squared error of code[0] as the parameter
-  // Whether each trajectory is joined by a blend of its code and parameter with its neighbour's in the batch. A blend
+  // Whether each trajectory is joined by a blend of its window and parameter with its neighbour's in the batch. A blend
   // must start at the blend of their starts, and solve the equations from there.
   bool blends = false;
-  double blend_reach = 0;  // the neighbour's share is up to a half, and down to minus this if their parameters are equal
+  double blend_reach =
+      0;  // the neighbour's share is up to a half, and down to minus this if their parameters are equal
   Schedule schedule{};
 
   [[nodiscard]] constexpr bool encodes() const { return lstm.hidden > 0; }
+  // While the encoder rests, a trajectory's code stays the same.
+  [[nodiscard]] constexpr bool reuses_codes(int step) const {
+    return !blends && step >= schedule.metric_steps && step < schedule.metric_steps + schedule.generator_steps;
+  }
   [[nodiscard]] constexpr int head_offset() const { return lstm.weight_count(); }
   [[nodiscard]] constexpr int generator_offset() const {
     return round_up(head_offset() + head.weight_count(), pack_padding);

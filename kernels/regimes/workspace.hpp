@@ -73,6 +73,19 @@ struct LstmArrays {
   Real* tape;
 };
 
+// A column of a batch: a trajectory, or its blend with a share of another.
+template <class Real>
+struct Member {
+  int trajectory, other;
+  Real share;
+
+  // From an array with `size` numbers for each trajectory.
+  [[nodiscard]] constexpr Real read(const Real* array, std::size_t size = 1) const {
+    const Real own = array[trajectory * size];
+    return share == 0 ? own : own + share * (array[other * size] - own);
+  }
+};
+
 template <class Real>
 struct Workspace {
   static constexpr int partial_count = 1024;
@@ -84,8 +97,7 @@ struct Workspace {
 
   Real* weights;
   Real* gradient;
-  int* members;  // the batch's trajectories; the padding repeats the last
-  Real* blends;  // for each member, the share of its neighbour in their blend
+  Member<Real>* members;  // the padding repeats the last trajectory
   Rows<Real> ones;
   Layers<Real> generator, head;
   LstmArrays<Real> lstm;
@@ -131,8 +143,7 @@ struct Workspace {
     }
 
     // In falling order of their need to be on chip.
-    members = arena.take<int>(columns, true);
-    blends = arena.take<Real>(design.batch, true);
+    members = arena.take<Member<Real>>(columns, true);
     ones = rows(1, std::max(tile, columns), true);
     shares = rows(2, tile, true);
     tallies = rows(3, tile, true);

@@ -63,8 +63,9 @@ class Regimes : public ProgramTest {
 };
 
 TEST_F(Regimes, PresetsHaveTheirParameterCounts) {
-  const std::string job = "regimes train forced-duffing --vary F0=0.3,0.5,0.8 --trajectories 10 --seeds 1 --epochs 1 "
-                          "--method tapinn,joint,parametric,multi-output,hyper --preset ";
+  const std::string job =
+      "regimes train forced-duffing --vary F0=0.3,0.5,0.8 --trajectories 10 --seeds 1 --epochs 1 "
+      "--method tapinn,joint,parametric,multi-output,hyper --preset ";
   std::vector<int> counts;
   const json paper = summary(job + "paper --out paper");
   for (const json& group : paper["groups"]) counts.push_back(group["parameters"]);
@@ -82,8 +83,9 @@ TEST_F(Regimes, TheStudyHasThePapersFloors) {
   // A constant leaves the force's variance over time and over the regimes.
   const double mean_cosine = std::sin(12) / 12;
   const double floor = (0.09 + 0.25 + 0.64) / 3 * (0.5 + std::sin(24) / 48) - std::pow(1.6 / 3 * mean_cosine, 2);
-  const json job = summary("regimes train forced-duffing --vary F0=0.3,0.5,0.8 --x0-normal 0 --trajectories 10 "
-                           "--seeds 1 --epochs 0");
+  const json job = summary(
+      "regimes train forced-duffing --vary F0=0.3,0.5,0.8 --x0-normal 0 --trajectories 10 "
+      "--seeds 1 --epochs 0");
   EXPECT_NEAR(job["floors"]["physics_residual"], floor, 1e-3);
   EXPECT_LT(job["floors"]["data_mse"], 1e-20);
 }
@@ -142,19 +144,22 @@ TEST_F(Regimes, PredictsStatesThatItNeverObserved) {
 
 TEST_F(Regimes, EveryMethodLearnsASystemOfMixedOrderAndScale) {
   scratch.write("mixed.ode", "par a=1\nu'=-a*u/50+y\ny'''=-y'/2500\ninit u=900, y=4, y'=0.1\n@ total=100\n");
-  const json job = summary("regimes train mixed.ode --vary a=1,2,3 --x0-normal 0 --trajectories 10 --dt 2 --window 8 "
-                           "--seeds 1 --epochs 300 --method tapinn,joint,parametric,multi-output,hyper");
+  const json job = summary(
+      "regimes train mixed.ode --vary a=1,2,3 --x0-normal 0 --trajectories 10 --dt 2 --window 8 "
+      "--seeds 1 --epochs 300 --method tapinn,joint,parametric,multi-output,hyper");
   for (const json& group : job["groups"]) {
     EXPECT_LT(group["data_mse"]["mean"], 400) << group["method"];  // u falls by about 600
   }
 }
 
 TEST_F(Regimes, ResumesAndRepeatsToTheSameBits) {
-  const std::string job = simulated + "--method tapinn,hyper --alpha 1,2 --seeds 2 --epochs 18 --preset paper --device cpu ";
+  const std::string job =
+      simulated + "--method tapinn,hyper --alpha 1,2 --seeds 2 --epochs 18 --preset paper --device cpu ";
   succeed(job + "--threads 1 --out whole");
   int stops = 0;
   for (; !exists(scratch / "out/job.json"); ++stops) {
-    Process process(scratch.path(), job + "--out out --resume --checkpoint-seconds 0.004 --threads " + std::to_string(3 - stops % 3));
+    Process process(scratch.path(),
+                    job + "--out out --resume --checkpoint-seconds 0.004 --threads " + std::to_string(3 - stops % 3));
     ASSERT_TRUE(process.await("training 8 runs"));
     std::this_thread::sleep_for(std::chrono::milliseconds(10 + 10 * stops));
     process.stop(stops % 2 == 0 ? SIGTERM : SIGKILL);

@@ -13,7 +13,9 @@ struct GpuQuirks {
   int slots = 32;
   int steps_a_call = INT_MAX;
   std::function<void(Run&)> distort = [](Run&) {};  // what Fleet::get returns
-  std::function<std::unique_ptr<regimes::Machine>()> machine = [] { return cpu::make_backend(1)->make_regimes_machine(); };
+  std::function<std::unique_ptr<regimes::Machine>()> machine = [] {
+    return cpu::make_backend(1)->make_regimes_machine();
+  };
 };
 
 class FakeGpu final : public Backend {
@@ -24,9 +26,7 @@ class FakeGpu final : public Backend {
   [[nodiscard]] std::unique_ptr<WindowAlgebra> make_window_algebra(const WindowLoad& load) const override {
     return cpu::make_backend(1)->make_window_algebra(load);
   }
-  [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override {
-    return quirks_.machine();
-  }
+  [[nodiscard]] std::unique_ptr<regimes::Machine> make_regimes_machine() const override { return quirks_.machine(); }
   [[nodiscard]] double measure_peak() const override { return cpu_->measure_peak(); }
   [[nodiscard]] std::unique_ptr<Fleet> make_fleet(const Problem& problem, std::int64_t runs) const override {
     return std::make_unique<FakeFleet>(*cpu_, problem, std::min<std::int64_t>(runs, quirks_.slots), quirks_);

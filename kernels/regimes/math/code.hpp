@@ -3,7 +3,24 @@
 // The batch becomes pick(0), …, pick(size - 1).
 template <class Team, class Real, class Pick>
 PINNFLEET_INLINE void choose_members(const Workspace<Real>& work, int size, const Pick& pick) {
-  Team::for_each(work.columns, [&](int column) { work.members[column] = pick(std::min(column, size - 1)); });
+  Team::for_each(work.columns, [&](int column) {
+    const int trajectory = pick(std::min(column, size - 1));
+    work.members[column] = {trajectory, trajectory, 0};
+  });
+  Team::sync();
+}
+
+// Member size + k becomes a blend of members k and k + 1.
+template <class Team, class Real>
+PINNFLEET_INLINE void add_blends(const Workspace<Real>& work, int size, int step) {
+  const Real* const parameters = work.launch.data.parameters;
+  Team::for_each(size, [&](int k) {
+    const int own = work.members[k].trajectory;
+    const int other = work.members[(k + 1) % size].trajectory;
+    const Real lowest = parameters[own] == parameters[other] ? -Real(work.launch.design.blend_reach) : 0;
+    const Real u = uniform_block(work.record->seed, RandomStream::points, step, k)[1];
+    work.members[size + k] = {own, other, lowest + u * (Real(0.5) - lowest)};
+  });
   Team::sync();
 }
 
@@ -21,7 +38,7 @@ PINNFLEET_OUTLINE void encode(const Workspace<Real>& work, bool taped) {
     lstm_forward<Team>(work, inputs, taped);
   } else {
     Team::for_each(work.columns,
-                   [&](int column) { inputs[0][column] = work.launch.data.labels[work.members[column]]; });
+                   [&](int column) { inputs[0][column] = work.members[column].read(work.launch.data.labels); });
     Team::sync();
   }
   forward_layers<Team>(design.head, work.weights + design.head_offset(), work.head);
@@ -65,44 +82,10 @@ PINNFLEET_INLINE void encode_backward(const Workspace<Real>& work) {
 template <class Team, class Real>
 PINNFLEET_INLINE Real parameter_loss(Workspace<Real>& work, int size, Real weight) {
   Team::for_each(size, [&](int member) {
-    const Real error = codes_of(work)[0][member] - work.launch.data.labels[work.members[member]];
+    const Real error = codes_of(work)[0][member] - work.members[member].read(work.launch.data.labels);
     work.code_adjoint[0][member] += 2 * weight * error / Real(size);
     work.partials[member] = error * error;
   });
   Team::sync();
   return Team::sum(work, work.partials, size) / Real(size);
-}
-
-// Member size + k becomes a blend of members k and k + 1.
-template <class Team, class Real>
-PINNFLEET_INLINE void blend_codes(const Workspace<Real>& work, int size, int step) {
-  const Rows<Real> codes = codes_of(work);
-  const Real* const parameters = work.launch.data.parameters;
-  Team::for_each(size, [&](int member) {
-    const int neighbour = (member + 1) % size;
-    const bool alike = parameters[work.members[member]] == parameters[work.members[neighbour]];
-    const Real lowest = alike ? -Real(work.launch.design.blend_reach) : 0;
-    const Real u = uniform_block(work.record->seed, RandomStream::points, step, member)[1];
-    const Real share = lowest + u * (Real(0.5) - lowest);
-    work.blends[member] = share;
-    for (int k = 0; k < work.launch.design.head.outputs(); ++k) {
-      codes[k][size + member] = codes[k][member] + share * (codes[k][neighbour] - codes[k][member]);
-    }
-  });
-  Team::sync();
-}
-
-// Hands the blends' adjoints to the members that they were made of.
-template <class Team, class Real>
-PINNFLEET_INLINE void unblend_adjoints(const Workspace<Real>& work, int size) {
-  const Rows<Real> adjoint = work.code_adjoint;
-  const int entries = work.launch.design.head.outputs();
-  for_each_entry<Team>(entries, size, [&](int k, int member) {
-    const int before = (member + size - 1) % size;
-    adjoint[k][member] +=
-        (1 - work.blends[member]) * adjoint[k][size + member] + work.blends[before] * adjoint[k][size + before];
-  });
-  Team::sync();
-  for_each_entry<Team>(entries, size, [&](int k, int member) { adjoint[k][size + member] = 0; });
-  Team::sync();
 }

@@ -63,24 +63,18 @@ PINNFLEET_OUTLINE void place_points(const Workspace<Real>& work, const Sampling<
     const bool real = point / stride < sampling.size && point % stride < times;
     const int k = std::max(std::min(point % stride, times - 1), 0);
     const auto [sample, place] = sampling.draw(member, k, times, data.samples);
-    const int blend = member - sampling.trajectories;
-    const std::size_t own = work.members[blend < 0 ? member : blend];
-    const auto read = [&](const Real* array, std::size_t size) {
-      if (blend < 0) return array[own * size];
-      const Real other = array[work.members[(blend + 1) % sampling.trajectories] * size];
-      return array[own * size] + work.blends[blend] * (other - array[own * size]);
-    };
+    const Member<Real> source = work.members[member];
     const Real elapsed = place * data.dt;
     work.shares[0][i] = real ? sampling.physics_share : 0;
     work.shares[1][i] = real && sample >= 0 ? sampling.data_share : 0;
     file.points(loss_input::elapsed)[i] = elapsed;
-    file.points(loss_input::parameter)[i] = read(data.parameters, 1);
+    file.points(loss_input::parameter)[i] = source.read(data.parameters);
     file.points(loss_input::physics_weight)[i] = sampling.alpha * work.shares[0][i];
     file.points(loss_input::data_weight)[i] = work.shares[1][i];
     for (int state = 0; state < data.observed; ++state) {
       const int entry = std::max(sample, 0) * data.observed + state;
       file.points(loss_input::targets + state)[i] =
-          data.values == nullptr ? 0 : read(data.values + entry, std::size_t(data.samples) * data.observed);
+          data.values == nullptr ? 0 : source.read(data.values + entry, std::size_t(data.samples) * data.observed);
     }
     inputs[0][i] = Real(design.time_offset) + Real(design.time_rate) * elapsed;
     for (int entry = 0; entry < code_inputs; ++entry) inputs[1 + entry][i] = codes[entry][member];

@@ -8,10 +8,10 @@ template <class Team, class Real>
 PINNFLEET_INLINE void load_window_step(const Workspace<Real>& work, int step, int first) {
   const Lstm shape = work.launch.design.lstm;
   const Real* const windows = work.launch.data.windows;
-  const int* const members = work.members;
+  const Member<Real>* const members = work.members;
   const Rows<Real> inputs = work.lstm.inputs.from(shape.hidden, first);
   for_each_entry<Team>(shape.inputs, work.columns, [&](int input, int column) {
-    inputs[input][column] = windows[(std::size_t(members[column]) * shape.steps + step) * shape.inputs + input];
+    inputs[input][column] = members[column].read(windows + step * shape.inputs + input, shape.steps * shape.inputs);
   });
 }
 

@@ -34,10 +34,11 @@ PINNFLEET_INLINE StepSample step_gradient(Workspace<Real>& work, int step) {
   fill_cells<Team>(Rows<Real>{work.gradient, 0}, 1, design.size(), 0);
   fill_cells<Team>(work.code_adjoint, design.head.outputs(), work.columns, 0);
   choose_members<Team>(work, size, [&](int k) { return shuffled(first + k, training, seed, step / batches); });
-  if (design.schedule.encoder_rests(step)) {
+  if (design.blends) add_blends<Team>(work, size, step);
+  if (design.reuses_codes(step)) {
     const int latent = design.latent();
     for_each_entry<Team>(latent, work.columns, [&](int k, int column) {
-      codes_of(work)[k][column] = work.codes[std::size_t(work.members[column]) * latent + k];
+      codes_of(work)[k][column] = work.codes[std::size_t(work.members[column].trajectory) * latent + k];
     });
     Team::sync();
   } else {
@@ -67,10 +68,8 @@ PINNFLEET_INLINE StepSample step_gradient(Workspace<Real>& work, int step) {
                                      1 / Real(members * design.times),
                                      1 / Real(size * sampled),
                                      Real(objective.alpha * design.schedule.physics_share(step))};
-    if (design.blends) blend_codes<Team>(work, size, step);
     sample.loss += for_each_tile<Team>(work, sampling, loss_output::objective,
                                        [&](int point) { backward_tile<Team>(work, sampling, point, to_code); });
-    if (design.blends && to_code) unblend_adjoints<Team>(work, size);
   }
   if (to_code) encode_backward<Team>(work);
   return sample;
@@ -123,7 +122,7 @@ PINNFLEET_INLINE void train_regime_run(Workspace<Real>& work) {
   const std::int64_t start = Team::now();
   bool codes_kept = false;
   for (int done = 1;; ++done) {
-    if (!codes_kept && launch.design.schedule.encoder_rests(work.record->step)) {
+    if (!codes_kept && launch.design.reuses_codes(work.record->step)) {
       write_latents<Team>(work, 0, launch.data.training, work.codes);
       codes_kept = true;
     }

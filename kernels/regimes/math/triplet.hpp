@@ -11,7 +11,7 @@ PINNFLEET_OUTLINE Real triplet_loss(Workspace<Real>& work, Rows<Real> codes, int
   const int columns = round_up(size, pack_padding);
   const Real margin = Real(work.record->objective.margin);
   const int* const regimes = work.launch.data.regimes;
-  const int* const members = work.members;
+  const Member<Real>* const members = work.members;
   const Rows<Real> distances = work.distances;
   const Rows<Real> positives = work.positives;
   const Rows<Real> negatives = work.negatives;
@@ -30,7 +30,7 @@ PINNFLEET_OUTLINE Real triplet_loss(Workspace<Real>& work, Rows<Real> codes, int
   Team::for_each(size, [&](int anchor) {
     int alike = 0;
     for (int other = 0; other < columns; ++other) {
-      const bool same = other < size && regimes[members[other]] == regimes[members[anchor]];
+      const bool same = other < size && regimes[members[other].trajectory] == regimes[members[anchor].trajectory];
       positives[anchor][other] = same && other != anchor ? distances[anchor][other] + margin : -far;
       negatives[anchor][other] = !same && other < size ? distances[anchor][other] : far;
       alike += int(same);
