@@ -93,7 +93,8 @@ def time_evaluation(build: Path, folder: Path, device: str) -> None:
         sys.exit(f"the states {first} and {second} differ from JAX's {expected}")
     print(f"one time through C, on the host: {point * 1e6:.2f} µs")
     print(
-        f"a million times on {device}: {million * 1e3:.2f} ms; JAX {peer * 1e3:.2f} ms; {peer / million:.1f} times as fast"
+        f"a million times on {device}: {million * 1e3:.2f} ms; JAX {peer * 1e3:.2f} ms; "
+        f"{peer / million:.1f} times as fast"
     )
 
 

@@ -66,8 +66,8 @@ void write_tensor_row(const File& file, const std::vector<TensorPart>& parts, Pr
   nlohmann::json tensors;
   std::vector<std::pair<std::uint64_t, std::string>> pieces;
   std::uint64_t end = 0;
-  for (auto& [prefix, values] : sets) {
-    values.resize(parts.back().first + parts.back().count);
+  for (auto& set : sets) set.second.resize(parts.back().first + parts.back().count);
+  for (const auto& [prefix, values] : sets) {
     for (TensorPart part : parts) {
       const std::uint64_t row_bytes = part.count * number_size(precision);
       const std::uint64_t begin = std::exchange(end, end + runs.value_or(1) * row_bytes);

@@ -225,7 +225,8 @@ void Study::find_swept_keys() {
   }
   std::ranges::copy_if(keys, std::back_inserter(swept_keys_), [&](const auto& key) { return varying.contains(key); });
   // Later models' states and parameters join those of the first.
-  std::ranges::stable_partition(swept_keys_, [](const std::string& key) { return find_option(key) == nullptr; });
+  std::stable_partition(swept_keys_.begin(), swept_keys_.end(),
+                        [](const std::string& key) { return find_option(key) == nullptr; });
 }
 
 Cell Study::cell(std::int64_t index) const {

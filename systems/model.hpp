@@ -34,6 +34,7 @@ struct Scenario {
   double t_start = 0;
   double t_end = 20;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer
   auto operator<=>(const Scenario&) const = default;
 };
 

@@ -157,7 +157,7 @@ FitProblem::FitProblem(const FitRequest& request)
   if (unknowns.empty()) throw InputError("say what to estimate, as in --estimate a,b,x(0)");
   if (!request.shared.empty() && !request.by) throw InputError("--shared needs --by, which names the column of groups");
   if (starts < 1) throw InputError("--starts must be at least 1");
-  std::ranges::stable_partition(unknowns, [](const Unknown& unknown) { return !unknown.shared; });
+  std::stable_partition(unknowns.begin(), unknowns.end(), [](const Unknown& unknown) { return !unknown.shared; });
   with_place("--bounds", [&] { set_bounds(request, unknowns); });
 
   data = read_fit_data(request, log_loss);

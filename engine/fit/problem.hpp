@@ -38,6 +38,7 @@ struct Observation {
   double value = 0;
   double sigma = 1;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer
   auto operator<=>(const Observation&) const = default;
 };
 

@@ -73,7 +73,8 @@ class Sweep {
 
   Share merge(std::vector<Share>& shares) {
     // A sum that starts with its plain terms takes each product in one fused instruction.
-    std::ranges::stable_partition(shares, [&](const Share& share) { return !graph_.is(share.value, Op::mul); });
+    std::stable_partition(shares.begin(), shares.end(),
+                          [&](const Share& share) { return !graph_.is(share.value, Op::mul); });
     std::map<Ref, Expr> by_guard;
     for (const Share& share : shares) {
       const auto [entry, fresh] = by_guard.try_emplace(share.guard, share.value);

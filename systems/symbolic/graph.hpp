@@ -24,6 +24,7 @@ struct Ref {
   bool negated = false;
 
   [[nodiscard]] Ref negated_if(bool flip) const { return {node, node != 0 && negated != flip}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied comparison with 0 for a pointer
   auto operator<=>(const Ref&) const = default;
 };
 

@@ -6,7 +6,6 @@ the job before it raises KeyboardInterrupt; `out=..., resume=True` continues it.
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from . import _core
 from ._convert import Columns, ModelLike, PathLike, csv_of, model_of, options_of
@@ -39,32 +38,32 @@ def _run(job: _core.Job, progress: bool) -> Results:
     return Results(job.folder)
 
 
-def train(model: ModelLike, *, progress: bool = True, **options: Any) -> Results:
+def train(model: ModelLike, *, progress: bool = True, **options: object) -> Results:
     """Trains one network for each seed and each combination of listed settings, and judges each."""
     return _run(_core.Job.train(model_of(model), options_of(options)), progress)
 
 
-def study(file: PathLike, *, progress: bool = True, **options: Any) -> Results:
+def study(file: PathLike, *, progress: bool = True, **options: object) -> Results:
     """Trains the sweeps of a study file."""
     return _run(_core.Job.study(os.fspath(file), options_of(options)), progress)
 
 
-def merge(shards: Iterable[PathLike], *, progress: bool = True, **options: Any) -> Results:
+def merge(shards: Iterable[PathLike], *, progress: bool = True, **options: object) -> Results:
     """Joins the folders that `shard="I/N"` left."""
     return _run(_core.Job.merge([os.fspath(shard) for shard in shards], options_of(options)), progress)
 
 
-def regimes(model: ModelLike, *, progress: bool = True, **options: Any) -> Results:
+def regimes(model: ModelLike, *, progress: bool = True, **options: object) -> Results:
     """`regimes train`. The results' `predict` reads windows."""
     return _run(_core.Job.regimes(model_of(model), options_of(options)), progress)
 
 
-def solve(model: ModelLike, *, progress: bool = True, **options: Any) -> Results:
+def solve(model: ModelLike, *, progress: bool = True, **options: object) -> Results:
     """Solves a model to the tolerance `tol`, or raises ToleranceError."""
     return _run(_core.Job.solve(model_of(model), options_of(options)), progress)
 
 
-def fit(model: ModelLike, data: PathLike | Columns, *, progress: bool = True, **options: Any) -> Results:
+def fit(model: ModelLike, data: PathLike | Columns, *, progress: bool = True, **options: object) -> Results:
     """Estimates parameters from a CSV file or from its columns. The results' table "estimates" holds them."""
     if isinstance(data, str | os.PathLike):
         return _run(_core.Job.fit(model_of(model), os.fspath(data), options_of(options)), progress)

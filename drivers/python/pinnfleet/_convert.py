@@ -21,12 +21,12 @@ def model_of(model: ModelLike) -> _core.Model:
     return model if isinstance(model, _core.Model) else _core.Model.load(os.fspath(model))
 
 
-def _text(value: Any, separator: str = ",") -> str:
+def _text(value: object, separator: str = ",") -> str:
     """A sequence becomes a comma list."""
     return separator.join(str(item) for item in np.ravel(np.asarray(value, dtype=object)))
 
 
-def _occurrences(name: str, value: Any) -> list[str]:
+def _occurrences(name: str, value: object) -> list[str]:
     """What would follow the option each time that it stood on a command line."""
     if isinstance(value, Mapping):
         return [f"{key}={_text(item, ':' if name == 'bounds' else ',')}" for key, item in value.items()]

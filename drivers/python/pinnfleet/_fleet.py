@@ -2,7 +2,6 @@
 
 import os
 from threading import Lock
-from typing import Any
 
 from . import _core
 from ._convert import ModelLike, PathLike, Table, model_of, options_of, table_of
@@ -13,7 +12,7 @@ from ._results import Network
 class Fleet:
     """The runs that `train` would train with these options. It writes nothing until `save`."""
 
-    def __init__(self, model: ModelLike | _core.Fleet, *, progress: bool = True, **options: Any) -> None:
+    def __init__(self, model: ModelLike | _core.Fleet, *, progress: bool = True, **options: object) -> None:
         self._progress = progress
         self._lock = Lock()
         if not isinstance(model, _core.Fleet):
@@ -21,7 +20,7 @@ class Fleet:
         self._core = model
 
     @staticmethod
-    def load(folder: PathLike, *, progress: bool = True, **options: Any) -> "Fleet":
+    def load(folder: PathLike, *, progress: bool = True, **options: object) -> "Fleet":
         """From what `save`, `train` or `study` left, finished or not."""
         return Fleet(_core.Fleet.load(os.fspath(folder), options_of(options), Watcher(progress)), progress=progress)
 

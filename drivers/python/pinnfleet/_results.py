@@ -70,7 +70,7 @@ class Results:
     def network(self, run: int = 0, threads: int | None = None) -> Network:
         return Network(self._core.network(run, options_of({"threads": threads})))
 
-    def predict(self, windows: PathLike | Columns, **options: Any) -> Table:
+    def predict(self, windows: PathLike | Columns, **options: object) -> Table:
         """`regimes predict`, for a CSV file or for its columns."""
         if isinstance(windows, str | os.PathLike):
             return table_of(self._core.predict(os.fspath(windows), options_of(options)))
