@@ -88,6 +88,13 @@ class Comparison {
     control_.pooled = true;
     std::ranges::fill(control_.shares, peak_share);
     Reference pooled = attempt();
+    // A rise from rest, as by exp(t) - 1, can be all rounding noise at first. A floor under its later size passes that.
+    for (const double floor : {1e-18, 1e-12, 1e-6, 1e-3, 1.0}) {
+      if (pooled.holds_until > scenario_.t_start || largest(scenario_.x0) > 0) break;
+      control_.floor = floor;
+      Reference floored = attempt();
+      if (floored.complete() && largest(floored.states) >= floor) return floored;
+    }
     return pooled.complete() || pooled.holds_until > own_scales.holds_until ? pooled : own_scales;
   }
 

@@ -89,6 +89,7 @@ TEST(Solve, MeetsClosedFormsOfEveryKind) {
       {"x''''=x;init x'=1,x'''=-1;@ total=10", [](double t) { return sin(t); }},
       {"x'=sqrt(max(t-5,0))", [](double t) { return pow(std::max(t - 5, 0.0), 1.5) / 1.5; }},
       {"x'=heav(y-1.3);y'=1;@ total=3", [](double t) { return std::max(t - 1.3, 0.0); }},
+      {"x'=1-cos(t)", [](double t) { return t - sin(t); }},
       {"x'=abs(t-3)", [](double t) { return 4.5 + (t - 3) * std::abs(t - 3) / 2; }},
       {"x'=exp(-((t-7)/1e-4)^2)", [](double t) { return 5e-5 * sqrt(std::numbers::pi) * std::erfc((7 - t) / 1e-4); }},
       {"x'=cos(t);@ t0=1e6", [](double t) { return sin(t) - sin(1e6); }},
