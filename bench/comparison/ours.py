@@ -27,10 +27,10 @@ class Ours:
         summary: Summary = json.loads(done.stdout)
         return summary
 
-    def train(self, work: Workload, runs: int, steps: int, *options: object) -> Summary:
-        """Half of the runs are penalised. Fleets of ten runs and more cover five starts."""
+    def train(self, work: Workload, runs: int, steps: int, *options: object, mixed: bool = True) -> Summary:
+        """Half of the runs are penalised if `mixed`, else all. Fleets of ten runs and more cover five starts."""
         starts = work.starts if runs >= 2 * len(work.starts) else work.starts[2:3]
-        penalties = ["none", "stability"] if runs > 1 else ["stability"]
+        penalties = ["none", "stability"] if mixed and runs > 1 else ["stability"]
         arguments = [*settings(work), "--steps", steps, "--penalty", ",".join(penalties), "--keep", "none"]
         for start in starts:
             arguments += ["--x0", ",".join(map(str, start))]

@@ -29,6 +29,8 @@ def markdown(table: str, measurements: list[Measurement]) -> str:
     if table == "machines":
         return "".join(f"- **{each['device']}**: {each['machine']}\n" for each in measurements)
     shown = [each for each in measurements if table in each["tables"] or table == "headline"]
+    if not shown:
+        return "Not measured.\n"
     rows = dict.fromkeys(row for each in shown for row in each["tables"].get(table, {}))
     lines = [["", *(each["device"] for each in shown)], ["---"] * (len(shown) + 1)]
     lines += [[row, *(cell(table, each["tables"].get(table, {}).get(row)) for each in shown)] for row in rows]

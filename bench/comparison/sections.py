@@ -142,23 +142,18 @@ def table1(machine: Machine) -> Tables:
 
 
 def agreement(machine: Machine) -> Tables:
-    """Success rates of whole runs with spectral and with direct evaluation."""
-    runs = machine.pick(100, 260)
+    """Success rates with spectral and with direct evaluation. Plain runs nearly all fail, so all are penalised."""
+    cases = [(Workload("duffing", points=256), 100, 6000)]
+    if machine.gpu:
+        cases = [(Workload(system), 130, WHOLE_RUN) for system in ("duffing", "van-der-pol")]
     return {
         "agreement": {
-            f"{system}, {runs} runs": [
-                machine.ours.train(Workload(system), runs, WHOLE_RUN, *options)["successes"] for options in ((), DIRECT)
+            f"{work.system}, {runs} runs of {steps:,} steps on {work.points:,} points": [
+                machine.ours.train(work, runs, steps, *options, mixed=False)["successes"] for options in ((), DIRECT)
             ]
-            for system in STARTS
+            for work, runs, steps in cases
         }
     }
-
-
-def regimes(machine: Machine) -> Tables:
-    """The TAPINN paper's protocol."""
-    from .regimes import measure  # only this section needs PyTorch in this process
-
-    return measure(machine.ours, machine.rounds)
 
 
 SECTIONS = {section.__name__: section for section in (regimes, paper, shapes, scaling, table1, agreement)}
