@@ -68,7 +68,9 @@ class Comparison {
     const double size = norm(quantity(expected));
     if (!std::isfinite(size)) return !std::isfinite(norm(quantity(found)));
     const double difference = distance(quantity(expected), quantity(found));
-    const double allowed = (problem_.precision == Precision::f32 ? 2e-3 : 1e-7) * size;
+    // Devices round the number of spectral nodes differently, so their meshes can differ in either precision.
+    const bool precise = problem_.precision == Precision::f64 && problem_.evaluation == Evaluation::direct;
+    const double allowed = (precise ? 1e-7 : 2e-3) * size;
     if (difference <= allowed) return true;
     // An ill-conditioned problem earns more room: as the CPU's own distance from direct evaluation in float64 shows.
     Problem exact = problem_;

@@ -156,4 +156,11 @@ def agreement(machine: Machine) -> Tables:
     }
 
 
+def regimes(machine: Machine) -> Tables:
+    """The TAPINN paper's protocol."""
+    from .regimes import measure  # only this section needs PyTorch in this process
+
+    return measure(machine.ours, machine.rounds)
+
+
 SECTIONS = {section.__name__: section for section in (regimes, paper, shapes, scaling, table1, agreement)}
