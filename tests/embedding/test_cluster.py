@@ -50,7 +50,7 @@ class Cluster(OutsideTest):
 
     @unittest.skipUnless(MPIEXEC, "built without MPI")
     def test_a_killed_rank_keeps_its_checkpoint_and_three_ranks_resume(self) -> None:
-        command = [PROGRAM, "study", STUDY, *LONG, "--out=job", "--resume"]
+        command = [str(PROGRAM), "study", str(STUDY), *LONG, "--out=job", "--resume"]
         launcher = self.start(
             MPIEXEC, "-n", "2", "sh", "-c", 'echo $$ >"rank-$OMPI_COMM_WORLD_RANK"; exec "$@"', "", *command
         )

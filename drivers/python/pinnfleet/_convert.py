@@ -4,7 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,9 +35,9 @@ def _occurrences(name: str, value: object) -> list[str]:
     return [_text(value)] if is_one_value else [_text(item) for item in items]
 
 
-def options_of(options: Mapping[str, Any]) -> _core.Options:
+def options_of(options: Mapping[str, object]) -> _core.Options:
     given = {name: value for name, value in options.items() if value is not None}
-    runs = given.pop("runs") if hasattr(given.get("runs"), "items") else {}
+    runs = cast(Columns, given.pop("runs")) if hasattr(given.get("runs"), "items") else {}  # a data frame too
     return _core.Options(
         [(name, text) for name, value in given.items() for text in _occurrences(name, value) or [""]],
         [(name, [_text(item) for item in np.atleast_1d(values)]) for name, values in runs.items()],
