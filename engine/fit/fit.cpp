@@ -131,10 +131,11 @@ void take_optimum(const FitProblem& problem, const Optimum& optimum, FitResult& 
 }
 
 // Integrates the model with the estimate, and compares its residuals with the networks'.
-void verify(const FitProblem& problem, const Observer& observer, std::size_t g, GroupFit& fit) {
+void verify(const FitProblem& problem, const Observer& observer, std::size_t g, GroupFit& fit,
+            const StopCheck& check_stop) {
   const Group& group = problem.data.groups[g];
   const Scenario scenario = problem.scenario_of(g, fit.values);
-  const Reference reference = integrate_reference(*problem.model, scenario, group.times);
+  const Reference reference = integrate_reference(*problem.model, scenario, group.times, default_agreement, check_stop);
   const std::vector<double> claimed = std::exchange(fit.residuals, {});
   const auto fail = [&](const std::string& why) { fit.problem = fit.problem.empty() ? why : fit.problem; };
   if (!reference.complete()) return fail("the estimate cannot be verified: " + reference.problem);
@@ -233,7 +234,7 @@ FitResult fit_model(const FitProblem& problem, const Workplace& workplace) {
   std::vector<Solution> solutions = solve_batch(*problem.model, tasks, default_tolerance, workplace);
   parallel_for(found.size(), workplace.threads, [&](std::size_t k) {
     result.groups[found[k]].solution = std::move(solutions[k]);
-    verify(problem, observer, found[k], result.groups[found[k]]);
+    verify(problem, observer, found[k], result.groups[found[k]], workplace.checkpoint);
   });
   add_warnings(problem, observer, result);
   return result;

@@ -10,6 +10,7 @@
 #include "engine/csv.hpp"
 #include "engine/solve/solution_folder.hpp"
 #include "engine/solve/supervisor.hpp"
+#include "engine/stopwatch.hpp"
 #include "systems/ode/rewrite.hpp"
 
 namespace pinnfleet {

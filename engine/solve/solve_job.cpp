@@ -7,6 +7,7 @@
 #include "engine/result_tables.hpp"
 #include "engine/solve/solution_folder.hpp"
 #include "engine/solve/supervisor.hpp"
+#include "engine/stopwatch.hpp"
 
 namespace pinnfleet {
 namespace {
