@@ -30,7 +30,7 @@ def verify(ours: Ours) -> None:
         rows = [f"{n},{k * peer.DT},{x},{v}" for n, one in enumerate(windows.tolist()) for k, (x, v) in enumerate(one)]
         file.write_text("\n".join(["trajectory,t,x,x'", *rows]))
         command = [str(ours.program), "regimes", "predict", str(folder), str(file), "--device", ours.device, "--json"]
-        predicted = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["rows"]
+        predicted = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["rows"]
         stored = load_file(folder / "state.safetensors")
         network.load_state_dict({name: stored[name][0] for name in network.state_dict()})
     expected = network.generate((peer.DT * torch.arange(peer.SAMPLES)).expand(3, -1), network.encode(windows))

@@ -28,7 +28,7 @@ void print_throughput_json(const DeviceInfo& device, std::span<const Throughput>
 class NumberTable {
  public:
   NumberTable(const std::vector<std::string>& columns, bool json);
-  // Each field is a number's text, or empty.
+  // Each field is a number's text, or empty, or a string as the format spells it.
   void add(const std::vector<std::string>& fields);
   void close() const;
 

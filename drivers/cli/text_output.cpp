@@ -132,6 +132,7 @@ void NumberTable::add(const Row& fields) {
   if (!json_) return fmt::print("{}\n", fmt::join(fields, ","));
   Row numbers = fields;
   for (std::string& field : numbers) {
+    if (field.starts_with('"')) continue;
     if (field.empty() || !std::isfinite(parse_double(field))) field = "null";
   }
   fmt::print("{}[{}]", std::exchange(empty_, false) ? "" : ", ", fmt::join(numbers, ", "));

@@ -41,7 +41,9 @@ void check_window(const RegimeFolder& folder, const TrajectoryFile& file, const 
 void check_prediction(const RegimeFolder& folder, const TrajectoryFile& file, const Series& series,
                       const Prediction& prediction) {
   const Frame& frame = folder.results.frame;
-  const double slack = 0.25 * (frame.highest - frame.lowest);
+  const int run = folder.results.predictor.run;
+  const Measures& measures = folder.results.variants[run / folder.settings.seeds].runs.at(run % folder.settings.seeds);
+  const double slack = 0.25 * (frame.highest - frame.lowest) + 3 * std::sqrt(measures.at("validation_probe_mse"));
   if (!(prediction.parameter >= frame.lowest - slack && prediction.parameter <= frame.highest + slack)) {
     refuse_window(file, series,
                   fmt::format("it suggests {} = {:.4g}, and training went from {:.4g} to {:.4g}",

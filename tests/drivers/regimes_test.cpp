@@ -108,6 +108,9 @@ TEST_F(Regimes, LearnsFromAUsersFileAndPredictsOrRefuses) {
     EXPECT_NEAR(row[4], unseen.v(row[2]), 0.15);
   }
 
+  const json object = summary("regimes predict out windows.csv");
+  EXPECT_EQ(object["rows"][40], (json{"7", rows[40][1], 4, rows[40][3], rows[40][4]}));
+
   const std::string good = header + unseen.rows(10);
   std::string saved = "\xEF\xBB\xBFMy windows\n\nTrajectory;K;Time;X;X'\r\n";
   saved += std::regex_replace(std::regex_replace(unseen.rows(10), std::regex(","), ";"), std::regex("\\."), ",");
