@@ -19,3 +19,8 @@ pinnfleet_test(growth_tests SOURCES growth_test.cpp LIBRARIES pinnfleet_cpu pinn
 # The benchmark checks itself against the reference, so it is built with the tests.
 add_executable(bench_growth ${PROJECT_SOURCE_DIR}/bench/growth.cpp)
 target_link_libraries(bench_growth PRIVATE pinnfleet_cpu pinnfleet_oracle)
+
+if(PINNFLEET_CUDA)
+  add_test(NAME Fused.LayerLoopsStayInRegisters COMMAND ${CMAKE_COMMAND} "-DOBJECTS=$<TARGET_OBJECTS:pinnfleet-cuda>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/spill_test.cmake)
+endif()
