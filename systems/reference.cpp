@@ -57,8 +57,8 @@ class Comparison {
     const double end = times.back();
     control_.check_stop = check_stop;
     control_.forced = model.depends_on_time;
-    std::vector<double> grid;
-    for (int k = 0; k < checkpoints; ++k) grid.push_back(std::lerp(scenario.t_start, end, double(k) / checkpoints));
+    std::vector<double> grid(checkpoints);
+    for (int k = 0; k < checkpoints; ++k) grid[k] = std::lerp(scenario.t_start, end, double(k) / checkpoints);
     std::ranges::merge(grid, times, std::back_inserter(times_));
 
     // Some seconds of work: a step costs about a fixed part, f, and a dense solve.

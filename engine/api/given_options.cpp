@@ -163,7 +163,8 @@ void GivenOptions::override_regimes(RegimeDraft& draft) const {
   if (has("runs") || !columns_.empty()) throw InputError("--runs does not apply to the regime methods");
   for (const auto& [name, texts] : texts_) {
     std::string& value = draft.options[name];
-    value = fmt::format("{}{}", name == "set" && !value.empty() ? value + ',' : "", fmt::join(texts, ","));
+    const std::string given = fmt::format("{}", fmt::join(texts, ","));
+    value = name == "set" && !value.empty() ? fmt::format("{},{}", value, given) : given;
   }
 }
 

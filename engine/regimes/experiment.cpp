@@ -42,6 +42,7 @@ std::vector<int> regimes_of(std::span<const double> parameters) {
 // Of every ten trajectories of a regime, in random order, eight train, one validates and one tests.
 std::array<std::vector<int>, 3> split_by_regime(const std::vector<int>& regimes, std::uint64_t seed) {
   std::vector<std::tuple<int, float, int>> order;
+  order.reserve(regimes.size());
   for (int k = 0; k < std::ssize(regimes); ++k) {
     order.emplace_back(regimes[k], uniform_block(seed, RandomStream::starts, k, 0)[0], k);
   }

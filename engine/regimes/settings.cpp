@@ -52,6 +52,7 @@ class OptionReader {
  public:
   explicit OptionReader(const std::map<std::string, std::string>& given) : given_(&given) {
     std::vector<std::string> known;
+    known.reserve(std::size(regime_options));
     for (const OptionHelp& option : regime_options) known.emplace_back(option.name);
     for (const auto& [name, text] : given) {
       if (std::ranges::count(known, name) == 0)
@@ -221,6 +222,7 @@ std::string RegimeSettings::table_text() const {
   const auto add_real = [&](std::string_view key, double value) { add(key, number_text(value)); };
   const auto add_list = [&](std::string_view key, const auto& items, const auto& text_of) {
     std::vector<std::string> texts;
+    texts.reserve(items.size());
     for (const auto& item : items) texts.push_back(text_of(item));
     if (!texts.empty()) add(key, fmt::format("[{}]", fmt::join(texts, ", ")));
   };

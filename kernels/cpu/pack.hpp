@@ -104,6 +104,7 @@ PINNFLEET_INLINE Pack<Real> cos(Pack<Real> x) {
 }
 template <class Real>
 PINNFLEET_INLINE Pack<Real> tanh(Pack<Real> x) {
+  // NOLINTNEXTLINE(misc-redundant-expression): false in the lanes that hold NaN
   return select(x == x, Pack<Real>(hn::Tanh(typename Pack<Real>::Tag(), x.v)), x);
 }
 
@@ -135,7 +136,7 @@ PINNFLEET_INLINE Pack<float> sigmoid(Pack<float> z) {
 
 // Adds the vector's 128-bit blocks together.
 template <class Tag>
-PINNFLEET_INLINE auto fold_blocks(Tag tag, hn::Vec<Tag> v) {
+PINNFLEET_INLINE auto fold_blocks([[maybe_unused]] Tag tag, hn::Vec<Tag> v) {
   if constexpr (hn::MaxLanes(Tag()) * sizeof(hn::TFromD<Tag>) <= 16) {
     return v;
   } else {

@@ -91,7 +91,7 @@ class Report : public ProgramTest {
     const Outcome outcome = run(command + " --device cpu --layers 2x8 --points 32 --out out --overwrite");
     EXPECT_EQ(outcome.code, 0) << outcome.err;
     EXPECT_THAT(outcome.err, Not(HasSubstr("warning")));
-    const std::string html = contents_of(scratch / "out/report.html");
+    std::string html = contents_of(scratch / "out/report.html");
     for (const char* broken : {"nan,", ",nan", "\"nan", "inf,", ",inf"}) EXPECT_THAT(html, Not(HasSubstr(broken)));
     return html;
   }

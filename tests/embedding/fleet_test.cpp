@@ -13,7 +13,7 @@ class Embedded : public testing::Test {
   static Callbacks cancelling_after(int questions) {
     return {.cancelled = [questions]() mutable { return questions-- <= 0; }};
   }
-  Job job(Options::Entry existing = {"resume", true}) const {
+  Job job(const Options::Entry& existing = {"resume", true}) const {
     return Job::train(small_model(), small_job({{"out", folder.string()}, existing}));
   }
 

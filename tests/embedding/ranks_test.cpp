@@ -42,12 +42,13 @@ class Spread : public testing::Test {
     return ends;
   }
 
-  Job job(const std::string& name, Options::Entry more = {"resume", true}) const {
+  Job job(const std::string& name, const Options::Entry& more = {"resume", true}) const {
     return Job::train(small_model(), small_job({{"out", (scratch / name).string()}, more}));
   }
 
   void merge(const std::vector<std::string>& names) const {
     std::vector<std::filesystem::path> shards;
+    shards.reserve(names.size());
     for (const std::string& name : names) shards.push_back(scratch / name);
     EXPECT_TRUE(Job::merge(shards, {{"out", (scratch / "merged").string()}}).run());
   }

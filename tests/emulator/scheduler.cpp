@@ -85,11 +85,10 @@ class Scheduler {
   std::byte* shared_memory() { return shared_.data() + shared_guard; }
   [[nodiscard]] int lane() const { return current_->lane; }
 
-  void meet_in_block(const std::source_location& place) {
-    if (at_barrier_++ == 0) barrier_ = place;
-    if (place.line() != barrier_.line()) {
-      fail("threads wait at different barriers, ", barrier_.file_name(), ":", barrier_.line(), " and ",
-           place.file_name(), ":", place.line());
+  void meet_in_block(const char* file, int line) {
+    if (at_barrier_++ == 0) barrier_ = {file, line};
+    if (line != barrier_.line) {
+      fail("threads wait at different barriers, ", barrier_.file, ":", barrier_.line, " and ", file, ":", line);
     }
     switch_to(next(), true);
   }
@@ -241,7 +240,10 @@ class Scheduler {
   std::vector<int> warp_order_;
   std::size_t warp_turn_ = 0;
   int at_barrier_ = 0;
-  std::source_location barrier_;
+  struct {
+    const char* file;
+    int line;
+  } barrier_{};
 };
 
 Scheduler scheduler;
@@ -269,4 +271,4 @@ void meet_in_warp(unsigned mask, WarpOperation operation, void* operands) {
 
 std::byte* pinnfleet::cuda::shared_memory() { return pinnfleet::emulator::scheduler.shared_memory(); }
 
-void __syncthreads(std::source_location place) { pinnfleet::emulator::scheduler.meet_in_block(place); }
+void __syncthreads(const char* file, int line) { pinnfleet::emulator::scheduler.meet_in_block(file, line); }

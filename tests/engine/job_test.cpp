@@ -192,10 +192,10 @@ TEST_F(Job, OverwriteDeletesOnlyAJobsOwnFiles) {
   EXPECT_THAT(error_of([&] { std::ignore = weights_in("out", 0); }), HasSubstr("--keep none"));
 
   for (const std::string name : {"runs.csv", "config.toml"}) {
-    scratch.write("with-" + name + '/' + name, "mine");
-    EXPECT_THAT(error_of([&] { train(study, "with-" + name, with(Existing::overwrite)); }),
-                HasSubstr("does not belong"));
-    EXPECT_EQ(result_hashes(scratch / ("with-" + name)).size(), 1);
+    const std::string folder = "with-" + name;
+    scratch.write((std::filesystem::path(folder) / name).string(), "mine");
+    EXPECT_THAT(error_of([&] { train(study, folder, with(Existing::overwrite)); }), HasSubstr("does not belong"));
+    EXPECT_EQ(result_hashes(scratch / folder).size(), 1);
   }
 }
 

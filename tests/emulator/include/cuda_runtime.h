@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <source_location>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -131,7 +130,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                      [&] { std::apply(kernel, parameters); });
 }
 
-void __syncthreads(std::source_location place = std::source_location::current());
+// clang-tidy 14 has no std::source_location.
+void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE());
 void __syncwarp(unsigned mask = 0xffffffff);
 
 template <class T>
