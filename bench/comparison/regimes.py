@@ -29,12 +29,12 @@ def verify(ours: Ours) -> None:
         ours.run([*PROTOCOL, "--seeds", 1, "--epochs", 6], folder)
         rows = [f"{n},{k * peer.DT},{x},{v}" for n, one in enumerate(windows.tolist()) for k, (x, v) in enumerate(one)]
         file.write_text("\n".join(["trajectory,t,x,x'", *rows]))
-        command = [str(ours.program), "regimes", "predict", str(folder), str(file), "--device", ours.device, "--json"]
-        predicted = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["rows"]
+        command = [str(ours.program), "regimes", "predict", str(folder), str(file), "--device", ours.device]
+        predicted = [float(line.split(",")[3]) for line in subprocess.check_output(command, text=True).split()[1:]]
         stored = load_file(folder / "state.safetensors")
         network.load_state_dict({name: stored[name][0] for name in network.state_dict()})
     expected = network.generate((peer.DT * torch.arange(peer.SAMPLES)).expand(3, -1), network.encode(windows))
-    error = float((torch.tensor([row[3] for row in predicted]) - expected.detach().flatten()).abs().max())
+    error = float((torch.tensor(predicted) - expected.detach().flatten()).abs().max())
     print(f"TAPINN's prediction: off by {error:.1e}")
     if not error < TOLERANCE:
         raise SystemExit(f"the prediction differs from PyTorch's by more than {TOLERANCE}")
