@@ -26,7 +26,11 @@ class Package(OutsideTest):
             "van-der-pol", x0=np.eye(2), set={"mu": [0.5, 2]}, layers=["1x3", "1x4"], seeds=1, progress=False
         ).table()
         self.assertEqual(len(set(zip(swept["x(0)"], swept["mu"], swept["layers"], strict=True))), 8)
-        runs = {"x0": np.array([[0.1, -0.2], [-0.3, 0.4]]), "mu": np.array([0.5, 2], dtype=np.float32), "seed": np.arange(3, 5)}
+        runs = {
+            "x0": np.array([[0.1, -0.2], [-0.3, 0.4]]),
+            "mu": np.array([0.5, 2], dtype=np.float32),
+            "seed": np.arange(3, 5),
+        }
         listed = pinnfleet.Fleet("van-der-pol", runs=runs, progress=False).table()
         self.assertEqual([listed[name].tolist() for name in ("x'(0)", "mu", "seed")], [[-0.2, 0.4], [0.5, 2], [3, 4]])
 
