@@ -22,7 +22,6 @@ dependencies:
   - tomlplusplus
   - xxhash
   # For the tests
-  - benchmark
   - gmock
   - gtest
   - libboost-devel
