@@ -88,8 +88,8 @@ PINNFLEET_INLINE PanelErrors panel_errors(const Context<Real>& context, const Re
 PINNFLEET_OUTLINE inline bool judge_mesh(Mesh& mesh, MeshLimits limits, const PanelErrors* panels, float span) {
   constexpr float adjoint_tolerance = 5e-3F;
   constexpr float lower_tolerance = 4e-4F;  // at 1,024 points
-  constexpr float channel_tolerance = 4e-4F;
-  constexpr float rounding_tolerance = 0.015F;
+  constexpr float channel_tolerance = 5e-5F;
+  constexpr float rounding_tolerance = 0.011F;
   // From `rounding` to its part of the last channel's squared error, on a panel of length 1; and the margin on that.
   constexpr float rounding_gain = 60;
   constexpr float rounding_margin = 8;
@@ -148,7 +148,7 @@ PINNFLEET_OUTLINE inline bool judge_mesh(Mesh& mesh, MeshLimits limits, const Pa
   }
 
   const bool within = adjoint_excess(total.errors.data(), total.sizes, rounding_tolerance) <= 1 &&
-                      unaveraged * lower_excess(total, total.sizes) <= 2;
+                      unaveraged * lower_excess(total, floors) <= 1;
   if (excess_now <= 1 && within) return true;
   if (excess_now > 1 || total.errors[PanelErrors::last_channel] > 3 * all_rounding) {
     adapt_mesh(mesh, limits, true);
