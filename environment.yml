@@ -27,6 +27,7 @@ dependencies:
   - libboost-devel
   - openblas
   - fortran-compiler
+  - make
   - pkg-config
   - pybind11
   - python
